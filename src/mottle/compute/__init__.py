@@ -1,0 +1,1 @@
+"""What every hot loop shares: compiler flags, threads and vector arithmetic."""

@@ -1,0 +1,1 @@
+"""From histograms to points whose distances match: metric MDS."""

@@ -1,0 +1,29 @@
+"""The errors that Mottle raises for bad input, and the checks that most arguments share."""
+
+import importlib
+from numbers import Integral
+from types import ModuleType
+
+
+class MottleError(ValueError):
+    """Input that Mottle cannot use. The message is one line and names the cause."""
+
+
+def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number in range, or None, which means "choose for me"."""
+    if value is None:
+        return
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):  # type: ignore[operator]
+        limits = f"of at least {least}" if most is None else f"from {least} to {most}"
+        raise MottleError(f"{name} must be a whole number {limits}, not {value!r}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MottleError(
+            f'this needs {module}, which is not installed: pip install "mottle[{extra}]"'
+        ) from error

@@ -1,0 +1,222 @@
+"""Bring pixels of any dtype and range to one scale: Lab for colour, 0..100 for each band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from mottle.compute.jit import helper, kernel
+from mottle.compute.simd import bits_float, float_bits
+from mottle.compute.threads import run_bands
+from mottle.errors import MottleError
+from mottle.image import Color, Image
+
+_SAMPLE_PIXELS = 8192
+# The share of values at each end that may be hot or dead pixels.
+_OUTLIER_SHARE = 0.002
+# Pictures whose values span less of black to white than this are stretched to span it.
+_LEAST_SPAN = 0.5
+_FULL_SCALES = (1.0, 255.0, 65535.0)
+# Steps from black to white before the sRGB curve. Each 8-bit value falls exactly on one.
+_STEPS = 255 * 16
+# How far past its fitted range a band may go, as a share of that range, before it is clipped.
+_BAND_MARGIN = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """An image as the stages see it.
+
+    `values` is (C, H, W) float32, and 0 where `mask` is False. For "srgb" the planes are always
+    L (0..100), a and b; grey has a = b = 0 exactly. For "bands", each plane's usual values span
+    0..100.
+    """
+
+    values: np.ndarray
+    mask: np.ndarray | None
+    color: Color
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.values.shape[1], self.values.shape[2]
+
+
+@dataclass(frozen=True, eq=False)
+class ColorScale:
+    """The fitted map from pixels to planes. `low` and `span` hold one value for each channel.
+
+    Values are first divided by `full_scale`, which is what makes 8 bits, 16 bits and floats agree.
+    """
+
+    color: Color
+    dtype: str
+    full_scale: float
+    low: np.ndarray
+    span: np.ndarray
+
+    def __post_init__(self) -> None:
+        channels_fit = self.color == "bands" or (self.color == "srgb" and self.low.size in (1, 3))
+        if not (channels_fit and self.low.ndim == 1 and self.low.shape == self.span.shape):
+            raise MottleError("the colour scale's channels do not match its colour meaning")
+        if not (self.full_scale > 0 and np.all(self.span > 0) and np.isfinite(self.low).all()):
+            raise MottleError("the colour scale's range is empty")
+
+    @property
+    def n_channels(self) -> int:
+        """The number of channels that an image must have."""
+        return len(self.low)
+
+    def planes(self, image: Image, workers: int = 1) -> Planes:
+        """Convert an image. Each pixel's result depends on that pixel alone."""
+        pixels = image.pixels
+        height, width = image.shape
+        full_scale = self.full_scale * _white(pixels.dtype.name) / _white(self.dtype)
+        out = np.empty((3 if self.color == "srgb" else self.n_channels, height, width), np.float32)
+        if self.color == "bands":
+            run_bands(
+                self._scale_bands, pixels, full_scale, out,
+                rows=height, row_cost=width // 2, workers=workers,
+            )  # fmt: skip
+        else:
+            self._convert_to_lab(pixels, full_scale, out, workers)
+        if image.mask is not None:
+            np.copyto(out, 0, where=~image.mask)
+        return Planes(out, image.mask, self.color)
+
+    def _scale_bands(
+        self, pixels: np.ndarray, full_scale: float, out: np.ndarray, start: int, stop: int
+    ) -> None:
+        for band, plane in enumerate(out):
+            shares = self._shares(pixels[start:stop, :, band], full_scale, band)
+            np.multiply(shares.clip(-_BAND_MARGIN, 1 + _BAND_MARGIN), 100, out=plane[start:stop])
+
+    def _convert_to_lab(
+        self, pixels: np.ndarray, full_scale: float, out: np.ndarray, workers: int
+    ) -> None:
+        def steps(values: np.ndarray) -> np.ndarray:
+            shares = np.fmin(np.fmax(self._shares(values, full_scale, 0), 0), 1)
+            return np.rint(shares * _STEPS).astype(np.uint16)
+
+        indexed = pixels.dtype in (np.uint8, np.uint16)
+        light = _linear_light()
+        if indexed:
+            light = light[steps(np.arange(np.iinfo(pixels.dtype).max + 1))]
+
+        def convert(start: int, stop: int) -> None:
+            rows = pixels[start:stop]
+            _to_lab(np.require(rows if indexed else steps(rows), None, "CW"), light, out, start)
+
+        run_bands(convert, rows=len(pixels), row_cost=pixels.shape[1] // 2, workers=workers)
+
+    def _shares(self, values: np.ndarray, full_scale: float, channel: int) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):  # Masked values may be anything.
+            return (_unit(values, full_scale) - self.low[channel]) / self.span[channel]
+
+
+def fit_color_scale(images: Sequence[Image]) -> ColorScale:
+    """Choose the value range from robust percentiles of a sample of the images' valid pixels."""
+    first = images[0]
+    dtype = first.pixels.dtype.name
+    count = max(_SAMPLE_PIXELS // len(images), 256)
+    sample = np.concatenate(
+        [_sample(each, count) * (_white(dtype) / _white(each.pixels.dtype.name)) for each in images]
+    )
+    ordered = np.sort(sample, axis=1)
+    skip = int(_OUTLIER_SHARE * ordered.shape[1])
+    ends = ordered[:, [skip, -1 - skip]]
+    flat = ends[:, 0] == ends[:, 1]
+    ends[flat] = ordered[flat][:, [0, -1]]
+    reach = np.abs(ends).max()
+    full_scale = next((scale for scale in _FULL_SCALES if reach <= scale), float(reach))
+    low, high = _unit(ends, full_scale).T
+    if first.color == "srgb":
+        low, high = _black_and_white(low.min(), high.max(), len(low))
+    return ColorScale(first.color, dtype, full_scale, low, np.where(high > low, high - low, 1))
+
+
+def _black_and_white(low: np.float32, high: np.float32, channels: int) -> np.ndarray:
+    """The values to show as black and white. Colour channels share them, or hues would shift."""
+    span = high - low
+    if low >= 0 and (span >= _LEAST_SPAN or span == 0):
+        ends = (0.0, 1.0)
+    else:
+        margin = span * (1 / _LEAST_SPAN - 1) / 2
+        ends = (float(low - margin), float(high + margin))
+    return np.repeat(np.array(ends, np.float32)[:, None], channels, axis=1)
+
+
+def _sample(image: Image, count: int) -> np.ndarray:
+    """About `count` valid pixels as (C, count) float64, spread so as to miss periodic patterns."""
+    pixels = image.pixels.reshape(-1, image.pixels.shape[2])
+    valid = None if image.mask is None else np.flatnonzero(image.mask)
+    total = len(pixels) if valid is None else len(valid)
+    chosen = np.arange(total) if total <= count else (_spread(count) * total).astype(np.intp)
+    picked = pixels.take(chosen if valid is None else valid[chosen], axis=0)
+    return picked.T.astype(np.float64, order="C")
+
+
+@cache
+def _spread(count: int) -> np.ndarray:
+    return np.sort(np.arange(count) * ((5**0.5 - 1) / 2) % 1)
+
+
+def _white(dtype: str) -> float:
+    """White by each dtype's custom, which relates images of different dtypes under one model."""
+    return {"uint8": 255.0, "uint16": 65535.0}.get(dtype, 1.0)
+
+
+def _unit(values: np.ndarray, full_scale: float) -> np.ndarray:
+    return np.divide(values, full_scale, dtype=np.float64).astype(np.float32)
+
+
+@cache
+def _linear_light() -> np.ndarray:
+    coded = np.linspace(0, 1, _STEPS + 1)
+    light = np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+    return light.astype(np.float32)
+
+
+@helper
+def _lab_curve(value: np.float32) -> np.float32:
+    """The cube root, by Halley's method from a guess made of its bits, or Lab's linear toe."""
+    root = bits_float(np.int32(np.float32(float_bits(value)) * np.float32(1 / 3)) + 709921077)
+    for _ in range(2):
+        cube = root * root * root
+        root *= (cube + value + value) / (cube + cube + value + np.float32(1e-30))
+    toe = value * np.float32(7.787) + np.float32(16 / 116)
+    return root if value > np.float32(0.008856) else toe
+
+
+@kernel
+def _to_lab(codes: np.ndarray, light: np.ndarray, out: np.ndarray, first_row: int) -> None:
+    """CIE Lab under D65 of the sRGB colours `light[codes]`, into `out` from `first_row` on."""
+    height, width, channels = codes.shape
+    step = 1 if channels == 3 else 0
+    for row in range(height):
+        first, second, third = (
+            out[0, first_row + row],
+            out[1, first_row + row],
+            out[2, first_row + row],
+        )
+        for x in range(width):
+            first[x] = light[codes[row, x, 0]]
+            second[x] = light[codes[row, x, step]]
+            third[x] = light[codes[row, x, 2 * step]]
+        for x in range(width):
+            # Each row of the matrix sums to 1, so differences from green make grey exactly grey.
+            green = second[x]
+            red, blue = first[x] - green, third[x] - green
+            first[x] = green + np.float32(0.212671) * red + np.float32(0.072169) * blue
+            second[x] = green + np.float32(0.433953) * red + np.float32(0.189828) * blue
+            third[x] = green + np.float32(0.017758) * red + np.float32(0.872766) * blue
+        for plane in range(3):
+            values = out[plane, first_row + row]
+            for x in range(width):
+                values[x] = _lab_curve(values[x])
+        for x in range(width):
+            middle = first[x]
+            first[x] = np.float32(116) * middle - np.float32(16)
+            second[x] = np.float32(500) * (second[x] - middle)
+            third[x] = np.float32(200) * (middle - third[x])

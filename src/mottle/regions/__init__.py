@@ -1,0 +1,1 @@
+"""From superpixels to a hierarchy of connected regions."""

@@ -1,0 +1,21 @@
+"""The caller's wishes for how fine regions should be."""
+
+from dataclasses import dataclass
+
+from mottle.errors import MottleError, check_count
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A region count or a typical area in pixels, and a least area. None is "choose for me"."""
+
+    n_regions: int | None = None
+    region_size: int | None = None
+    min_size: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("n_regions", self.n_regions)
+        check_count("region_size", self.region_size)
+        check_count("min_size", self.min_size, least=0)
+        if self.n_regions is not None and self.region_size is not None:
+            raise MottleError("give n_regions or region_size, not both")

@@ -1,0 +1,197 @@
+"""Regions at every level of detail, as a tree of merges over superpixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.compute.jit import helper, kernel
+from mottle.compute.lazy import lazy
+from mottle.compute.threads import run_bands
+from mottle.errors import MottleError
+from mottle.regions.detail import Detail
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """A sequence of merges. Any cut undoes the last few, so cuts nest and regions are connected.
+
+    Attributes
+    ----------
+    leaves : (H, W) int32
+        The finest regions, 1..n, and 0 where masked.
+    leaf_areas : (n,) int64
+        Their areas in pixels.
+    links : (m, 2) int32
+        For each merge in order, two leaves (counted from 0) that touch, one on each side.
+        m is n less the number of separate pieces that the mask leaves.
+    levels : (m,) float32
+        The height of each merge, rising from 0 to 1.
+    level : float
+        The height of the default cut.
+    """
+
+    leaves: np.ndarray
+    leaf_areas: np.ndarray
+    links: np.ndarray
+    levels: np.ndarray
+    level: float
+    workers: int = 1
+
+    @property
+    def n_leaves(self) -> int:
+        """The most regions that a cut can have."""
+        return len(self.leaf_areas)
+
+    @property
+    def parents(self) -> np.ndarray:
+        """Each node's parent: leaves first, then one node a merge. A root is its own parent."""
+        return self._tree[0]
+
+    @property
+    def heights(self) -> np.ndarray:
+        """Each node's height, in the order of `parents`. Leaves are at 0."""
+        return np.concatenate([np.zeros(self.n_leaves, np.float32), self.levels])
+
+    def cut(
+        self,
+        n_regions: int | None = None,
+        *,
+        region_size: int | None = None,
+        level: float | None = None,
+        min_size: int | None = None,
+    ) -> np.ndarray:
+        """Label the image at one level of detail, 1..R in the order of the lowest leaves.
+
+        Give at most one of `n_regions`, `region_size` (the mean area, in pixels) and `level`
+        (merges at or below it are made). The mask and connectivity come first, then `min_size`,
+        then the count, which is otherwise exact up to `n_leaves`.
+        """
+        numbers = self.number_leaves(Detail(n_regions, region_size, min_size), level)
+        labels = np.empty_like(self.leaves)
+        height, width = labels.shape
+        run_bands(
+            _look_up, self.leaves, numbers, labels,
+            rows=height, row_cost=width // 8, workers=self.workers,
+        )  # fmt: skip
+        return labels
+
+    def splits(self, min_size: int | None = None) -> np.ndarray:
+        """The merges that a cut may undo, in order: those with `min_size` pixels on both sides."""
+        return np.flatnonzero(self._tree[1] >= (min_size or 0))
+
+    def number_leaves(self, detail: Detail, level: float | None = None) -> np.ndarray:
+        """The region number of each value of `leaves` (so 0 comes first) in one cut."""
+        splits = self.splits(detail.min_size)
+        count = detail.n_regions
+        if detail.region_size is not None:
+            count = round(self.leaf_areas.sum() / detail.region_size)
+        if count is None:
+            if level is not None and not 0 <= level <= 1:
+                raise MottleError(f"level must be from 0 to 1, not {level!r}")
+            undone = splits[self.levels[splits] > (self.level if level is None else level)]
+        elif level is None:
+            n_pieces = self.n_leaves - len(self.links)
+            undone = splits[max(0, len(splits) - max(0, count - n_pieces)) :]
+        else:
+            raise MottleError("give level or a count or size of regions, not both")
+        return number_groups(self.n_leaves, np.delete(self.links, undone, axis=0))
+
+    def boundary_strength(self) -> np.ndarray:
+        """(H, W) float32: the height at which a pixel joins its right and lower neighbours."""
+        strength = np.zeros(self.leaves.shape, np.float32)
+        _paint_strength(self.leaves, self.links, self.levels, strength)
+        return strength
+
+    @lazy
+    def _tree(self) -> tuple[np.ndarray, np.ndarray]:
+        """Parents, and the area of the smaller side of each merge."""
+        parents = np.arange(self.n_leaves + len(self.links), dtype=np.int32)
+        areas = np.concatenate([self.leaf_areas, np.zeros(len(self.links), np.int64)])
+        smaller = np.empty(len(self.links), np.int64)
+        _grow_tree(self.links, parents, parents.copy(), areas, smaller)
+        return parents, smaller
+
+    def __repr__(self) -> str:
+        return f"<Hierarchy of {self.n_leaves} leaves, cut by default at level {self.level:.2f}>"
+
+
+def number_groups(count: int, links: np.ndarray) -> np.ndarray:
+    """0, then for each of `count` items its linked group's number, from 1 in order of items."""
+    numbers = np.zeros(count + 1, np.int32)
+    _number_groups(links, np.arange(count, dtype=np.int32), numbers)
+    return numbers
+
+
+@helper
+def find_root(roots: np.ndarray, item: int) -> int:
+    """The root of an item in a union-find forest, halving the path on the way."""
+    while roots[item] != item:
+        roots[item] = roots[roots[item]]
+        item = roots[item]
+    return item
+
+
+@kernel
+def _number_groups(links: np.ndarray, roots: np.ndarray, numbers: np.ndarray) -> None:
+    for link in range(len(links)):
+        first, second = find_root(roots, links[link, 0]), find_root(roots, links[link, 1])
+        roots[max(first, second)] = min(first, second)
+    count = 0
+    for item in range(len(roots)):
+        count += roots[item] == item
+        numbers[item + 1] = count if roots[item] == item else numbers[roots[item] + 1]
+
+
+@kernel
+def _grow_tree(
+    links: np.ndarray,
+    parents: np.ndarray,
+    roots: np.ndarray,
+    areas: np.ndarray,
+    smaller: np.ndarray,
+) -> None:
+    for link in range(len(links)):
+        node = len(parents) - len(links) + link
+        first, second = find_root(roots, links[link, 0]), find_root(roots, links[link, 1])
+        parents[first] = parents[second] = roots[first] = roots[second] = node
+        areas[node] = areas[first] + areas[second]
+        smaller[link] = min(areas[first], areas[second])
+
+
+@kernel
+def _look_up(
+    leaves: np.ndarray, numbers: np.ndarray, out: np.ndarray, start: int, stop: int
+) -> None:
+    for y in range(start, stop):
+        for x in range(leaves.shape[1]):
+            out[y, x] = numbers[np.uint32(leaves[y, x])]
+
+
+@kernel
+def _paint_strength(
+    leaves: np.ndarray, links: np.ndarray, levels: np.ndarray, strength: np.ndarray
+) -> None:
+    """Union by size keeps the forest shallow; two leaves join at the latest link between them."""
+    count = leaves.max()
+    above, sizes = np.arange(count), np.ones(count, np.int64)
+    joined_at = np.full(count, len(links))
+    for link in range(len(links)):
+        first, second = links[link, 0], links[link, 1]
+        while above[first] != first:
+            first = above[first]
+        while above[second] != second:
+            second = above[second]
+        if sizes[first] > sizes[second]:
+            first, second = second, first
+        above[first], joined_at[first] = second, link
+        sizes[second] += sizes[first]
+    height, width = leaves.shape
+    for y in range(height):
+        for x in range(width):
+            for other in (leaves[y, min(x + 1, width - 1)], leaves[min(y + 1, height - 1), x]):
+                first, second = leaves[y, x] - 1, other - 1
+                while first != second and min(first, second) >= 0:
+                    if joined_at[first] > joined_at[second]:
+                        first, second = second, first
+                    strength[y, x] = max(strength[y, x], levels[joined_at[first]])
+                    first = above[first]

@@ -1,0 +1,73 @@
+"""What segmenting an image gives: classes and regions, each computed when first read."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mottle.compute.lazy import lazy
+from mottle.features.color import Planes
+from mottle.image import Image
+from mottle.methods import ClassMaps
+from mottle.regions.detail import Detail
+
+if TYPE_CHECKING:
+    from mottle.model import Model
+    from mottle.regions.hierarchy import Hierarchy
+
+
+class Result:
+    """The classes and regions of one image. Arrays are 0 where the image is masked."""
+
+    def __init__(
+        self,
+        image: Image,
+        model: "Model",
+        planes: Planes,
+        maps: ClassMaps,
+        detail: Detail,
+        workers: int,
+    ) -> None:
+        self.image = image
+        self.model = model
+        self.detail = detail
+        self._planes = planes
+        self._maps = maps
+        self._workers = workers
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """(H, W) integers 1..K: the argmax of `memberships`, plus 1."""
+        return self._maps.classes
+
+    @lazy
+    def memberships(self) -> np.ndarray:
+        """(H, W, K) float32, summing to 1."""
+        return self._maps.memberships
+
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: each pixel's largest membership."""
+        return self.memberships.max(axis=2)
+
+    @lazy
+    def novelty(self) -> np.ndarray:
+        """(H, W) float32: over 1 where a pixel is unlike anything that the model was fitted on."""
+        return self._maps.novelty
+
+    @lazy
+    def embedding(self) -> np.ndarray:
+        """(H, W, d) float32. Its first three channels make the detextured picture."""
+        return self._maps.embedding
+
+    @lazy
+    def hierarchy(self) -> "Hierarchy":
+        """Regions at every level of detail."""
+        raise NotImplementedError
+
+    @lazy
+    def regions(self) -> np.ndarray:
+        """(H, W) integers 1..R, each region 4-connected."""
+        detail = self.detail
+        return self.hierarchy.cut(
+            detail.n_regions, region_size=detail.region_size, min_size=detail.min_size
+        )
