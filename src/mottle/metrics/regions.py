@@ -1,0 +1,131 @@
+"""PRI, VoI, GCE, BDE and covering: for one map, for many cuts of a hierarchy, and over a set."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mottle.compute.lazy import lazy
+from mottle.errors import MottleError
+from mottle.metrics.overlap import Overlap, count_overlap
+from mottle.metrics.truths import Truths, as_truths
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One segmentation's figures, each averaged over the truths.
+
+    Attributes
+    ----------
+    pri : probabilistic Rand index, 0..1; higher is better.
+    voi : variation of information in bits; lower is better.
+    gce : global consistency error, 0..1; lower is better.
+    covering : the true regions' best intersection over union, by area; higher is better.
+    n_regions : the number of distinct labels.
+    weight : pixels times truths, by which the Berkeley benchmark pools covering.
+    """
+
+    pri: float
+    voi: float
+    gce: float
+    covering: float
+    n_regions: int
+    weight: int = field(repr=False)
+    _measure_bde: Callable[[], float] = field(repr=False, compare=False)
+
+    @lazy
+    def bde(self) -> float:
+        """Boundary displacement error in pixels; lower is better. Slower, so computed when read."""
+        return self._measure_bde()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A set's figures: means over its images, but for covering, which is pooled over all truths."""
+
+    pri: float
+    voi: float
+    gce: float
+    covering: float
+    n_regions: float
+    images: tuple[Scores, ...] = field(repr=False)
+
+    @property
+    def bde(self) -> float:
+        """The mean boundary displacement error, computed when read."""
+        return float(np.mean([image.bde for image in self.images]))
+
+
+def score(labels: Any, truths: Any) -> Scores:
+    """Score a label map against one true map, or several.
+
+    Labels are any integers, 0 included, and are not split into connected pieces. To score many
+    maps against the same truths, wrap those in `Truths` once.
+
+    >>> score([[1, 1], [2, 2]], [[7, 7], [0, 0]]).pri
+    1.0
+    """
+    truths = as_truths(truths)
+    labels = truths.checked(labels)
+    return _scores(count_overlap(labels, truths.maps), partial(truths.displacement, labels))
+
+
+def score_cuts(leaves: Any, numberings: Iterable[np.ndarray], truths: Any) -> list[Scores]:
+    """`[score(numbers[leaves], truths) for numbers in numberings]`, with one pass over the pixels.
+
+    For a `Hierarchy`, pass its `leaves` and what its `number_leaves` gives for each cut.
+    """
+    truths = as_truths(truths)
+    leaves = truths.checked(leaves)
+    overlap = count_overlap(leaves, truths.maps)
+    return [
+        _scores(overlap.relabel(numbers), partial(_cut_displacement, truths, leaves, numbers))
+        for numbers in map(np.array, numberings)
+    ]
+
+
+def summarize(scores: Iterable[Scores]) -> Summary:
+    """Combine the scores of a set's images as the Berkeley benchmark does."""
+    images = tuple(scores)
+    if not images:
+        raise MottleError("there are no scores to summarize")
+    pri, voi, gce, n_regions = np.mean(
+        [(image.pri, image.voi, image.gce, image.n_regions) for image in images], axis=0
+    ).tolist()
+    covered = sum(image.covering * image.weight for image in images)
+    covering = covered / sum(image.weight for image in images)
+    return Summary(pri, voi, gce, covering, n_regions, images)
+
+
+def _cut_displacement(truths: Truths, leaves: np.ndarray, numbers: np.ndarray) -> float:
+    return truths.displacement(numbers[leaves])
+
+
+def _scores(overlap: Overlap, measure_bde: Callable[[], float]) -> Scores:
+    """With n an entry of the table, a and b the areas of its two regions, and N the pixels:
+
+    Rand = 1 − Σ n·(a + b − 2n) / (N·(N − 1)),  VoI = Σ n·log₂(a·b / n²) / N,
+    GCE = 1 − max(Σ n²/a, Σ n²/b) / N.
+    """
+    shared, areas = overlap.counts, overlap.areas
+    ours, true = areas[overlap.rows], overlap.true_areas[overlap.columns]
+    pixels = areas.sum()
+    weight = pixels * overlap.n_truths
+    squares = shared * shared
+    owners = overlap.owners[overlap.columns]
+    consistent = np.maximum(
+        np.bincount(owners, squares / ours), np.bincount(owners, squares / true)
+    )
+    best_iou = np.zeros(len(overlap.owners))
+    np.maximum.at(best_iou, overlap.columns, overlap.iou)
+    return Scores(
+        pri=float(1 - (shared * (ours + true - 2 * shared)).sum() / (weight * max(pixels - 1, 1))),
+        voi=float((shared * np.log2(ours * true / squares)).sum() / weight),
+        gce=float(1 - consistent.sum() / weight),
+        covering=float((best_iou * overlap.true_areas).sum() / weight),
+        n_regions=len(areas),
+        weight=int(weight),
+        _measure_bde=measure_bde,
+    )
