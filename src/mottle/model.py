@@ -1,31 +1,74 @@
 """A fitted model: the same classes, applied to any number of images."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
+from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
-from mottle.errors import MottleError
+from mottle.errors import MottleError, check_count
 from mottle.features.color import ColorScale
 from mottle.image import Image, PixelSize
 from mottle.inputs import as_image
+from mottle.meaning import Meaning, describe_size
 from mottle.methods import Classifier, Method
 from mottle.regions.detail import Detail
 from mottle.result import Result
 
+MOST_CLASSES = 255
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `mottle.fit` found. A class is the same thing in every image that it segments."""
+    """What `mottle.fit` found. A class is the same thing in every image that it segments.
+
+    Attributes
+    ----------
+    method : Refined or Paper
+        The settings that it was fitted with.
+    scale : ColorScale
+        The fitted range of values, and the channels' meaning.
+    classifier
+        The recipe of the features, the embedding and the classes.
+    pixel_size : PixelSize or None
+        That of the images that it was fitted on, if they gave one.
+    color_given : bool
+        Whether `color` was given to `fit`. It then overrides every image's metadata.
+    groups : tuple of int
+        After `join`, the class number that each fitted class has now.
+    names : tuple of str
+        After `rename`, each class's name, or "" if it has none. See `class_names`.
+    """
 
     method: Method
     scale: ColorScale
     classifier: Classifier
     pixel_size: PixelSize | None = None
+    color_given: bool = False
+    groups: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        n_fitted = self.classifier.n_classes
+        check_count("the number of classes", n_fitted, most=MOST_CLASSES)
+        gapless = set(self.groups) == set(range(1, len(set(self.groups)) + 1))
+        if len(self.groups) not in (0, n_fitted) or not gapless:
+            raise MottleError("the joined classes do not match the fitted ones")
+        if len(self.names) not in (0, self.n_classes):
+            raise MottleError(f"{len(self.names)} names were given for {self.n_classes} classes")
+        for name in self.names:
+            if not isinstance(name, str) or not name.isprintable():
+                raise MottleError(f"a class's name must be one line of text, not {name!r}")
+        if len(set(self.class_names)) < self.n_classes:
+            raise MottleError("two classes have the same name: use join to make them one")
+        if self.pixel_size and min(self.pixel_size.y, self.pixel_size.x) <= 0:
+            raise MottleError("the pixel size must be positive")
 
     @property
     def n_classes(self) -> int:
-        """The number of classes, given or chosen."""
-        return self.classifier.n_classes
+        """The number of classes: given or chosen, less any that were joined."""
+        return max(self.groups, default=self.classifier.n_classes)
 
     @property
     def window(self) -> int:
@@ -34,8 +77,15 @@ class Model:
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        """One name for each class, in the order of their numbers."""
-        return tuple(f"class {number}" for number in range(1, self.n_classes + 1))
+        """One name for each class, in the order of their numbers: "class 1" until renamed."""
+        return tuple(name or f"class {number}" for number, name in self._given_names().items())
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of everything in the model. Saving and loading do not change it."""
+        from mottle import model_file
+
+        return model_file.fingerprint(self)
 
     def segment(
         self,
@@ -48,17 +98,89 @@ class Model:
         min_size: int | None = None,
         workers: int | None = None,
     ) -> Result:
-        """Segment an image into this model's classes. The options are `mottle.segment`'s."""
+        """Segment an image into this model's classes. The options are `mottle.segment`'s.
+
+        The image must have the bands, the colour meaning and (where both are known) the pixel
+        size of those that the model was fitted on. A class may be absent from it, and
+        `result.novelty` tells where it shows something that the model has never seen.
+        """
         detail = Detail(n_regions, region_size, min_size)
         workers = count_workers(workers)
-        image = as_image(image, mask=mask, channel_axis=channel_axis, color=self.scale.color)
-        self._check_fits(image)
-        planes = self.scale.planes(image, workers)
-        return Result(image, self, planes, self.classifier.apply(planes, workers), detail, workers)
+        color = self._color_of(image)
+        opened = as_image(image, mask=mask, channel_axis=channel_axis, color=color)
+        return self.apply(opened, detail, workers)
 
-    def _check_fits(self, image: Image) -> None:
-        if image.pixels.shape[2] != self.scale.n_channels:
-            raise MottleError(
-                f"the image has {image.pixels.shape[2]} bands, "
-                f"but the model was fitted on {self.scale.n_channels}"
-            )
+    def apply(self, image: Image, detail: Detail, workers: int) -> Result:
+        """`segment`, for an image that has been checked and is Mottle's own."""
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size)
+        Meaning.of(image).check(fitted, image.name or "the image", "the model")
+        planes = self.scale.planes(image, workers)
+        maps = self.classifier.apply(planes, workers)
+        if self.groups:
+            maps = JoinedMaps(maps, self.groups)
+        return Result(image, self, planes, maps, detail, workers)
+
+    def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
+        """A copy with named classes. The names reach tables, polygons and legends.
+
+        Give one name for each class, or a mapping from some classes' numbers or names to their
+        new names, as in ``model.rename({1: "stroma", 3: "tumour"})``.
+        """
+        if isinstance(names, Mapping):
+            changes = {self._number(key): name for key, name in names.items()}
+            return replace(self, names=tuple((self._given_names() | changes).values()))
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise MottleError(f"names must be a list or a mapping, not {names!r}")
+        return replace(self, names=tuple(names))
+
+    def join(self, classes: Iterable[int | str], name: str | None = None) -> "Model":
+        """A copy in which some classes, given by number or name, are one.
+
+        Their memberships add up, and each pixel's class is the argmax of the sums. The joined
+        class takes the lowest of their numbers, and later classes move down to leave no gap.
+        """
+        listed = isinstance(classes, Iterable) and not isinstance(classes, str)
+        parts = sorted({self._number(key) for key in classes}) if listed else []
+        if len(parts) < 2:
+            raise MottleError(f"join needs a list of two or more classes, not {classes!r}")
+        given = self._given_names()
+        if name is None:
+            name = " + ".join(given[part] for part in parts if given[part])
+        names = {old: text for old, text in given.items() if old not in parts[1:]}
+        names[parts[0]] = name
+        numbers = {old: new for new, old in enumerate(names, 1)}
+        groups = tuple(numbers.get(old, parts[0]) for old in self.groups or given)
+        return replace(self, groups=groups, names=tuple(names.values()))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file for `mottle.load`. A failure leaves an older file intact."""
+        from mottle import model_file
+
+        model_file.save(self, path)
+
+    def _color_of(self, image: Any) -> str:
+        """How to read an image's channels. An array has no metadata to disagree with the model."""
+        if self.color_given or not isinstance(image, Image | str | PathLike):
+            return self.scale.color
+        return "auto"
+
+    def _given_names(self) -> dict[int, str]:
+        return dict(enumerate(self.names or ("",) * self.n_classes, 1))
+
+    def _number(self, key: int | str) -> int:
+        """The number of the class that has this number or name."""
+        for number, name in enumerate(self.class_names, 1):
+            if key in (number, name):
+                return number
+        raise MottleError(f"there is no class {key!r}: the model has classes 1 to {self.n_classes}")
+
+    def __repr__(self) -> str:
+        count, bands = self.n_classes, self.scale.n_channels
+        names = f" ({', '.join(self.class_names)})" if any(self.names) else ""
+        srgb = "grey" if bands == 1 else "sRGB"
+        kind = srgb if self.scale.color == "srgb" else f"{bands} band{'s' * (bands > 1)}"
+        size = f" at {describe_size(self.pixel_size)}" if self.pixel_size else ""
+        return (
+            f"<Model: {type(self.method).__name__.lower()}, {count} class{'es' * (count > 1)}"
+            f"{names}, window {self.window}, {kind}{size}>"
+        )

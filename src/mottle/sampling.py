@@ -1,0 +1,105 @@
+"""Take a bounded sample of crops from any number of images, holding one image at a time."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mottle.meaning import Meaning
+from mottle.errors import MottleError
+from mottle.image import Image
+
+if TYPE_CHECKING:
+    from mottle.tiled.scene import Scene
+
+Window = tuple[slice, slice]
+
+SAMPLE_PIXELS = 4096 * 4096
+# Images with more bands than this get a sample of fewer pixels, and so the same memory.
+_USUAL_BANDS = 4
+# Smaller crops reach more places; larger ones lose less to the windows along their borders.
+CROP_SIDE = 384
+# Steps that spread a sequence evenly over a line (the golden ratio) and a plane (the plastic one).
+_LINE_STEP = 0.6180339887
+_PLANE_STEPS = (0.7548776662, 0.5698402910)
+
+
+def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
+    """The images themselves if they all fit in the sample, or else crops spread over them.
+
+    Images take turns, so each gives about as many crops as any other. An image that has no
+    valid pixel gives none.
+    """
+    whole: list[Image] | None = []
+    ranked: list[tuple[float, Image]] = []
+    first = None
+    for index, image in enumerate(images):
+        if first is None:
+            first = Meaning.of(image)
+        Meaning.of(image).check(first, image.name or f"image {index + 1}", "the first image")
+        budget = SAMPLE_PIXELS * _USUAL_BANDS // max(_USUAL_BANDS, first.n_channels)
+        if whole is not None:
+            if isinstance(image, Image) and sum(map(_area, [*whole, image])) <= budget:
+                whole.append(image)
+                continue
+            for earlier_index, earlier in enumerate(whole):
+                _admit(ranked, earlier, earlier_index, budget)
+            whole = None
+        _admit(ranked, image, index, budget)
+    if first is None:
+        raise MottleError("there are no images to fit on")
+    sample = list(filter(_has_pixels, [crop for _, crop in ranked] if whole is None else whole))
+    if not sample:
+        raise MottleError("there is no valid pixel to fit on")
+    return sample
+
+
+def spread_windows(shape: tuple[int, int], side: int, seed: int = 0) -> Iterator[Window]:
+    """Windows of about `side`² pixels that tile an image. Any first few are spread over it."""
+    rows, columns = (
+        np.linspace(0, length, math.ceil(length / max(side, side * side // other)) + 1).astype(int)
+        for length, other in (shape, shape[::-1])
+    )
+    row_spans, column_spans = list(pairwise(rows.tolist())), list(pairwise(columns.tolist()))
+    turns = np.add.outer(
+        np.arange(len(row_spans)) * _PLANE_STEPS[0], np.arange(len(column_spans)) * _PLANE_STEPS[1]
+    )
+    for place in np.argsort((turns + seed * _LINE_STEP) % 1, axis=None, kind="stable"):
+        row, column = divmod(int(place), len(column_spans))
+        yield slice(*row_spans[row]), slice(*column_spans[column])
+
+
+def _admit(
+    ranked: list[tuple[float, Image]], image: "Image | Scene", index: int, budget: int
+) -> None:
+    """Add an image's crops to `ranked` while they rank among the first `budget` pixels."""
+    windows = spread_windows(image.shape, CROP_SIDE, index)
+    crops = (_crop(image, w) for w in windows) if isinstance(image, Image) else image.crops(windows)
+    total = sum(_area(crop) for _, crop in ranked)
+    for turn, crop in enumerate(filter(_has_pixels, crops)):
+        rank = turn + index * _LINE_STEP % 1
+        ranked.append((rank, crop))
+        ranked.sort(key=lambda entry: entry[0])
+        total += _area(crop)
+        while total > budget and len(ranked) > 1:
+            dropped_rank, dropped = ranked.pop()
+            total -= _area(dropped)
+            if dropped_rank == rank:
+                return
+
+
+def _crop(image: Image, window: Window) -> Image:
+    """A copy, so that the image itself can be freed."""
+    mask = None if image.mask is None or image.mask[window].all() else image.mask[window].copy()
+    return replace(image, pixels=image.pixels[window].copy(), mask=mask, georeference=None)
+
+
+def _area(image: Image) -> int:
+    return image.shape[0] * image.shape[1]
+
+
+def _has_pixels(image: Image) -> bool:
+    return image.mask is None or bool(image.mask.any())
