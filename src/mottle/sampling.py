@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.meaning import Meaning
 from mottle.errors import MottleError
 from mottle.image import Image
+from mottle.meaning import Meaning
 
 if TYPE_CHECKING:
     from mottle.tiled.scene import Scene
@@ -35,12 +35,13 @@ def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
     """
     whole: list[Image] | None = []
     ranked: list[tuple[float, Image]] = []
-    first = None
+    shared = None
     for index, image in enumerate(images):
-        if first is None:
-            first = Meaning.of(image)
-        Meaning.of(image).check(first, image.name or f"image {index + 1}", "the first image")
-        budget = SAMPLE_PIXELS * _USUAL_BANDS // max(_USUAL_BANDS, first.n_channels)
+        meaning = Meaning.of(image)
+        meaning.check(shared or meaning, image.name or f"image {index + 1}", "an earlier image")
+        if shared is None or shared.pixel_size is None:
+            shared = meaning
+        budget = SAMPLE_PIXELS * _USUAL_BANDS // max(_USUAL_BANDS, meaning.n_channels)
         if whole is not None:
             if isinstance(image, Image) and sum(map(_area, [*whole, image])) <= budget:
                 whole.append(image)
@@ -49,7 +50,7 @@ def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
                 _admit(ranked, earlier, earlier_index, budget)
             whole = None
         _admit(ranked, image, index, budget)
-    if first is None:
+    if shared is None:
         raise MottleError("there are no images to fit on")
     sample = list(filter(_has_pixels, [crop for _, crop in ranked] if whole is None else whole))
     if not sample:
