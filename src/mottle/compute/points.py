@@ -1,0 +1,80 @@
+"""Points as kernels take them: float32 columns, near the origin and of a size near 1."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mottle.compute.packs import whole_packs
+from mottle.compute.threads import run_bands
+from mottle.errors import MottleError
+
+_FRAME_SAMPLE = 256
+# Squares of coordinates below this, and their sums, stay well inside float32.
+_FARTHEST = 1e15
+# Values converted at a time, so that a transpose stays in the cache.
+_PIECE_VALUES = 32_768
+
+
+def as_points(points: Any, name: str = "points", dimensions: int | None = None) -> np.ndarray:
+    """A checked (n, d) array of real numbers."""
+    try:
+        array = np.asarray(points)
+    except ValueError as error:
+        raise MottleError(f"{name} must be a table with rows of equal length") from error
+    if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "biuf":
+        raise MottleError(
+            f"{name} must be real numbers of shape (count, dimensions), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    if dimensions not in (None, array.shape[1]):
+        raise MottleError(f"{name} must have {dimensions} dimensions, not {array.shape[1]}")
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An origin and a unit in which float32 loses nothing that matters of some points."""
+
+    origin: np.ndarray
+    unit: float
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Frame":
+        """The frame of (n, d) points, from a sample of them."""
+        sample = points[:: len(points) // _FRAME_SAMPLE + 1].astype(np.float64)
+        if not np.isfinite(sample).all():
+            raise MottleError("points must be finite, but some are NaN or infinite")
+        origin = np.sort(sample, axis=0)[len(sample) // 2]
+        reach = np.abs(sample - origin).max() or float(points.max()) - float(points.min()) or 1
+        return cls(origin, 2.0 ** int(np.frexp(reach)[1]))
+
+    def columns(self, points: np.ndarray, workers: int = 1) -> np.ndarray:
+        """(n, d) points in this frame, as (d, n) float32 with zeros up to whole packs."""
+        count, dimensions = points.shape
+        out = np.empty((dimensions, whole_packs(count)), np.float32)
+        out[:, count:] = 0
+        exact = np.float32 if points.dtype == np.float32 else np.float64
+        origin, step = self.origin.astype(exact)[:, None], max(_PIECE_VALUES // dimensions, 1)
+
+        def convert(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                span = slice(first, min(first + step, stop))
+                piece = points[span].T.astype(exact, order="C")
+                with np.errstate(over="ignore", invalid="ignore"):
+                    piece -= origin
+                    piece *= 1 / self.unit
+                if not -_FARTHEST < piece.min() <= piece.max() < _FARTHEST:
+                    raise MottleError("points must be finite, but some are NaN, infinite or huge")
+                out[:, span] = piece
+
+        run_bands(convert, rows=count, row_cost=max(dimensions // 8, 1), workers=workers)
+        return out
+
+    def inside(self, points: np.ndarray) -> np.ndarray:
+        """A few (n, d) points in this frame, as (n, d) float32."""
+        return np.ascontiguousarray(self.columns(points)[:, : len(points)].T)
+
+    def outside(self, points: np.ndarray) -> np.ndarray:
+        """Undo `inside`, in float64."""
+        return points.astype(np.float64) * self.unit + self.origin

@@ -1,0 +1,87 @@
+"""Metric MDS for any number of points: embed landmarks, then place the rest against them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mottle.compute.points import Frame, as_points
+from mottle.compute.threads import count_workers, run_each
+from mottle.embedding.placement import place
+from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
+from mottle.errors import MottleError, check_count, check_number, check_whole
+
+# All pairs of landmarks are held: 64 MB at this count.
+MOST_LANDMARKS = 4096
+# Distances held at a time by one thread, so that they stay in its cache.
+_PIECE_DISTANCES = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkEmbedding:
+    """Landmarks (L, D), and positions (L, d) whose distances match theirs."""
+
+    landmarks: np.ndarray
+    positions: np.ndarray
+
+    def __post_init__(self) -> None:
+        as_points(self.landmarks, "landmarks")
+        if len(as_points(self.positions, "positions")) != len(self.landmarks):
+            raise MottleError("the embedding must have one position for each landmark")
+
+    def transform(self, points: Any, *, steps: int = 5, workers: int | None = None) -> np.ndarray:
+        """Place points (n, D) by `steps` of conjugate gradient. Each depends on itself alone."""
+        points, workers = as_points(points, dimensions=self.landmarks.shape[1]), count_workers(workers)
+        check_whole("steps", steps, least=0)
+        frame = Frame.around(self.landmarks)
+        landmarks = frame.inside(self.landmarks)
+        positions = (self.positions / frame.unit).astype(np.float32)
+        out = np.empty((len(points), positions.shape[1]))
+        size = max(_PIECE_DISTANCES // len(landmarks) // 64, 4) * 64
+
+        def place_piece(start: int) -> None:
+            piece = out[start : start + size]
+            distances = distances_between(landmarks, frame.columns(points[start : start + size]))
+            piece[:] = place(distances, positions, steps=int(steps))[0].T[: len(piece)]
+            piece *= frame.unit
+
+        run_each(place_piece, range(0, len(points), size), workers)
+        return out
+
+
+def fit_mds(
+    points: Any,
+    n_components: int = 3,
+    *,
+    n_landmarks: int = 512,
+    tol: float = 1e-4,
+    max_iter: int = 200,
+    rng: int | np.random.Generator | None = 0,
+) -> LandmarkEmbedding:
+    """Embed a random sample of points (n, D) so as to minimise the stress of all its pairs.
+
+    The result's `transform` places any points, in time and memory that grow with their number.
+    More landmarks give a lower stress; the time grows with their square here, and in proportion
+    in `transform`. Conjugate gradient stops when the stress falls by less than `tol` of itself.
+
+    Examples
+    --------
+    >>> triangle = np.array([[0, 0, 7], [3, 0, 7], [0, 4, 7]])
+    >>> flat = fit_mds(triangle, 2).transform(triangle)
+    >>> round(float(np.linalg.norm(flat[1] - flat[2])), 3)
+    5.0
+    """
+    points = as_points(points)
+    check_whole("n_components", n_components, most=1024)
+    check_whole("n_landmarks", n_landmarks, most=MOST_LANDMARKS)
+    check_whole("max_iter", max_iter, least=0)
+    check_number("tol", tol, least=0)
+    if len(points) > n_landmarks:
+        points = points[np.random.default_rng(rng).choice(len(points), n_landmarks, replace=False)]
+    frame = Frame.around(points)
+    inside = frame.inside(points)
+    distances = distances_between(inside, inside.T)
+    np.fill_diagonal(distances, 0)
+    start = classical_scaling(inside, n_components)
+    positions = minimise_stress(distances, start, tol=tol, max_iter=max_iter)
+    return LandmarkEmbedding(points.astype(np.float64), positions.astype(np.float64) * frame.unit)
