@@ -1,3 +1,8 @@
+from .clustering.cmeans import FuzzyPartition as FuzzyPartition
+from .clustering.cmeans import fuzzy_cmeans as fuzzy_cmeans
+from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships
+from .embedding.mds import LandmarkEmbedding as LandmarkEmbedding
+from .embedding.mds import fit_mds as fit_mds
 from .errors import MottleError as MottleError
 from .image import Image as Image
 from .model import Model as Model

@@ -119,7 +119,10 @@ def _is_table(array: Any) -> bool:
 def read(_: Any, array: Any, row: Any, column: Any) -> Any:
     """`array[row, column : column + PACK]` of a contiguous 2-D float32 array."""
     signature = _pack(array, types.intp, types.intp)
-    return _is_table(array) and (signature, lambda c, b, *call: b.load(_pointer(c, b, *call), align=4))
+    return _is_table(array) and (
+        signature,
+        lambda c, b, *call: b.load(_pointer(c, b, *call), align=4),
+    )
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from mottle.compute.points import Frame, as_points
 from mottle.compute.threads import count_workers, run_each
 from mottle.embedding.placement import place
 from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
-from mottle.errors import MottleError, check_count, check_number, check_whole
+from mottle.errors import MottleError, check_number, check_whole
 
 # All pairs of landmarks are held: 64 MB at this count.
 MOST_LANDMARKS = 4096
@@ -31,7 +31,10 @@ class LandmarkEmbedding:
 
     def transform(self, points: Any, *, steps: int = 5, workers: int | None = None) -> np.ndarray:
         """Place points (n, D) by `steps` of conjugate gradient. Each depends on itself alone."""
-        points, workers = as_points(points, dimensions=self.landmarks.shape[1]), count_workers(workers)
+        points, workers = (
+            as_points(points, dimensions=self.landmarks.shape[1]),
+            count_workers(workers),
+        )
         check_whole("steps", steps, least=0)
         frame = Frame.around(self.landmarks)
         landmarks = frame.inside(self.landmarks)

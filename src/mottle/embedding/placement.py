@@ -148,7 +148,9 @@ def descend(
                 before += old * old
                 gain += new * (new - old)
                 write(best_gradient, axis, 0, new)
-                write(best, axis, 0, if_less(stress, least, read(here, axis, 0), read(best, axis, 0)))
+                write(
+                    best, axis, 0, if_less(stress, least, read(here, axis, 0), read(best, axis, 0))
+                )
             if step < steps:
                 keep, slope, length = min(max(gain / before, 0), 4), full(0), full(_TINY)
                 for axis in range(dimensions):

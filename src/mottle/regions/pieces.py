@@ -125,7 +125,9 @@ def _find_runs(
 
 
 @kernel
-def _number_runs(firsts: np.ndarray, ends: np.ndarray, values: np.ndarray, roots: np.ndarray) -> int:
+def _number_runs(
+    firsts: np.ndarray, ends: np.ndarray, values: np.ndarray, roots: np.ndarray
+) -> int:
     """Join runs that overlap an equal one above, then replace each root by its piece's number."""
     for y in range(1, len(firsts) - 1):
         above, below = firsts[y - 1], firsts[y]
@@ -133,7 +135,10 @@ def _number_runs(firsts: np.ndarray, ends: np.ndarray, values: np.ndarray, roots
             if values[above] == values[below]:
                 first, second = find_root(roots, above), find_root(roots, below)
                 roots[max(first, second)] = min(first, second)
-            above, below = above + (ends[above] <= ends[below]), below + (ends[below] <= ends[above])
+            above, below = (
+                above + (ends[above] <= ends[below]),
+                below + (ends[below] <= ends[above]),
+            )
     count = 0
     for run in range(len(roots)):
         if values[run] == 0:
@@ -153,7 +158,11 @@ def _find_borders(
     count = 0
     for y in range(len(firsts) - 1):
         for run in range(firsts[y] + 1, firsts[y + 1]):
-            borders[count, 0], borders[count, 1], borders[count, 2] = numbers[run - 1], numbers[run], 1
+            borders[count, 0], borders[count, 1], borders[count, 2] = (
+                numbers[run - 1],
+                numbers[run],
+                1,
+            )
             count += min(numbers[run - 1], numbers[run]) > 0
         above, below, x = firsts[max(y - 1, 0)], firsts[y], 0
         while above < firsts[y]:
@@ -209,7 +218,12 @@ def _absorb(
 
 @kernel
 def _paint(
-    firsts: np.ndarray, ends: np.ndarray, numbers: np.ndarray, out: np.ndarray, start: int, stop: int
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    numbers: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     for y in range(start, stop):
         begin = 0
