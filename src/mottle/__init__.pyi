@@ -4,7 +4,11 @@ from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships
 from .embedding.mds import LandmarkEmbedding as LandmarkEmbedding
 from .embedding.mds import fit_mds as fit_mds
 from .errors import MottleError as MottleError
+from .image import Georeference as Georeference
 from .image import Image as Image
+from .image import PixelSize as PixelSize
+from .io.read import read_image as read_image
+from .io.read import read_labels as read_labels
 from .model import Model as Model
 from .model_file import load as load
 from .pipeline import fit as fit

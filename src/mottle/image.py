@@ -1,32 +1,92 @@
 """An image with its meaning: which pixels count, what the channels are, and where it lies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from mottle.errors import MottleError
+
 Color = Literal["srgb", "bands"]
+
+# The largest image that is held in memory whole: in pixels, and in pixels times bands.
+MOST_PIXELS = 160_000_000
+MOST_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True)
 class PixelSize:
-    """The height and width of a pixel, in `unit` (such as "µm", "m" or "degree")."""
+    """The height and width of a pixel. Files give "µm", or on a map "m", "ft" or "degree"."""
 
     y: float
     x: float
     unit: str
 
+    def __str__(self) -> str:
+        sides = f"{self.x:.6g}" if self.x == self.y else f"{self.y:.6g} × {self.x:.6g}"
+        return f"{sides} {self.unit}"
+
 
 @dataclass(frozen=True)
 class Georeference:
-    """Where an image lies: `(a, b, c, d, e, f)` maps a pixel corner to `a·col + b·row + c, …`."""
+    """Where an image lies on a map.
+
+    Attributes
+    ----------
+    transform : (a, b, c, d, e, f)
+        A pixel corner lies at `x = a·column + b·row + c`, `y = d·column + e·row + f`.
+    keys, doubles, text
+        The coordinate system, as GeoTIFF's three key tags hold it. Empty if the file names none.
+    control_points : tuple of (column, row, x, y, z)
+        Where a file has these instead of a transform, `transform` is their best affine fit.
+    """
 
     transform: tuple[float, float, float, float, float, float]
+    keys: tuple[int, ...] = ()
+    doubles: tuple[float, ...] = ()
+    text: str = ""
+    control_points: tuple[tuple[float, ...], ...] = ()
+
+    def to_map(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Map x and y of points in the image, whose top left corner is (0, 0)."""
+        a, b, c, d, e, f = self.transform
+        return a * columns + b * rows + c, d * columns + e * rows + f
+
+    def window(
+        self, top: float, left: float, y_step: float = 1, x_step: float = 1
+    ) -> "Georeference":
+        """The georeference of a grid that starts at (top, left), with pixels a step in size."""
+        a, b, c, d, e, f = self.transform
+        x, y = a * left + b * top + c, d * left + e * top + f
+        points = tuple(
+            ((column - left) / x_step, (row - top) / y_step, *place)
+            for column, row, *place in self.control_points
+        )
+        transform = (a * x_step, b * y_step, x, d * x_step, e * y_step, y)
+        return replace(self, transform=transform, control_points=points)
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Pixels of shape (H, W, C) in their own dtype. `mask` is True where they count."""
+    """Pixels with their meaning.
+
+    Attributes
+    ----------
+    pixels : (H, W, C) array
+        Upright, in their own dtype. Under the mask they may hold anything, NaN included.
+    mask : (H, W) bool, or None
+        True where pixels count. None if all do.
+    color : "srgb" or "bands"
+        Grey or RGB as a screen shows it, or one measurement a channel.
+    pixel_size, georeference
+        As the file gave them, or None.
+    name : str
+        The file's name, or "".
+    band_names : tuple of str
+        One for each channel, or empty if the file names none.
+    origin : (row, column)
+        Where a crop starts in the whole picture.
+    """
 
     pixels: np.ndarray
     mask: np.ndarray | None = None
@@ -34,8 +94,47 @@ class Image:
     pixel_size: PixelSize | None = None
     georeference: Georeference | None = None
     name: str = ""
+    band_names: tuple[str, ...] = ()
+    origin: tuple[int, int] = (0, 0)
 
     @property
     def shape(self) -> tuple[int, int]:
         """Rows and columns."""
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    def crop(self, top: int, left: int, bottom: int, right: int) -> "Image":
+        """A view of rows `top:bottom` and columns `left:right` that keeps its place on the map."""
+        height, width = self.shape
+        rows, columns = range(height)[top:bottom], range(width)[left:right]
+        if not (rows and columns) or bottom > height or right > width:
+            raise MottleError(
+                f"the crop (top {top}, left {left}, bottom {bottom}, right {right}) is empty "
+                f"or reaches outside the image's {height} rows and {width} columns"
+            )
+        inside = np.s_[top:bottom, left:right]
+        return replace(
+            self,
+            pixels=self.pixels[inside],
+            mask=None if self.mask is None else self.mask[inside],
+            georeference=self.georeference and self.georeference.window(rows[0], columns[0]),
+            origin=(self.origin[0] + rows[0], self.origin[1] + columns[0]),
+        )
+
+    def __repr__(self) -> str:
+        facts = [
+            " × ".join(map(str, self.pixels.shape)) + f" {self.pixels.dtype} {self.color}",
+            "" if self.mask is None else "masked",
+            "" if self.pixel_size is None else f"{self.pixel_size} a pixel",
+            "" if self.georeference is None else "georeferenced",
+        ]
+        return f"<Image {self.name + ': ' if self.name else ''}{', '.join(filter(None, facts))}>"
+
+
+def check_size(height: int, width: int, channels: int) -> None:
+    """Refuse an image that is too large to hold, before any memory is taken for it."""
+    if height * width > MOST_PIXELS or height * width * channels > MOST_VALUES:
+        raise MottleError(
+            f"the image is {height} × {width} × {channels}, past the size limit of "
+            f"{MOST_PIXELS:,} pixels or {MOST_VALUES:,} values in memory: "
+            "give it as a tiled TIFF to the command, or as a Dask array"
+        )

@@ -1,0 +1,139 @@
+"""From the samples that a file stores to the colours, bands and mask that they stand for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+import imagecodecs
+import numpy as np
+
+from mottle.errors import MottleError
+from mottle.image import Color, Image
+from mottle.inputs import any_channel, both, finite_pixels, plain_numbers, white
+
+Space = Literal["grey", "inverted", "palette", "rgb", "ycbcr", "cmyk", "cielab", "icclab", "bands"]
+
+RGB = ("red", "green", "blue")
+_YCBCR_TO_RGB = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]])
+_PROFILE_SPACE = slice(16, 20)  # Where an ICC profile's header names the space that it describes.
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """What a file's samples mean. Each pixel is decoded alone, so any block may be.
+
+    `alpha` is the index of the opacity sample, `palette` is (N, 3) or with opacity (N, 4), and
+    `names` is empty or has one name a sample.
+    """
+
+    space: Space
+    alpha: int | None = None
+    premultiplied: bool = False
+    palette: np.ndarray | None = None
+    profile: bytes | None = None
+    nodata: float | None = None
+    names: tuple[str, ...] = ()
+
+    def decode(self, samples: np.ndarray, bands: Sequence[int] | None = None) -> Image:
+        """An image of (H, W, S) samples. `bands` picks stored samples, counted from 1."""
+        if self.palette is not None:
+            indices = samples[..., 0].astype(np.intp)
+            colors = self.palette.take(indices, axis=0, mode="clip")
+            if self.alpha is not None:
+                colors = np.dstack([colors[..., :3], samples[..., self.alpha] > 0])
+            alpha = 3 if colors.shape[2] == 4 else None
+            image = Encoding("rgb", alpha, profile=self.profile).decode(colors, bands)
+            return Image(
+                image.pixels, both(image.mask, self._has_data(samples[..., :1])), image.color
+            )
+        samples = plain_numbers(samples)
+        chosen = self._choose(samples.shape[2], bands)
+        every = chosen == list(range(samples.shape[2]))
+        pixels = samples if every else samples.take(chosen, axis=2)
+        valid = both(self._has_data(pixels), finite_pixels(pixels))
+        if self.alpha is not None and self.alpha not in chosen:
+            valid = both(valid, samples[..., self.alpha] > 0)
+            if self.premultiplied:
+                pixels = _unmultiply(pixels, samples[..., self.alpha, None])
+        names = tuple(self.names[index] for index in chosen) if self.names else ()
+        color: Color = "srgb"
+        if self.space != "bands" and chosen == self._choose(samples.shape[2], None):
+            pixels, names = self._to_srgb(pixels), ()
+        elif len(chosen) > 1 and tuple(name.lower() for name in names) != RGB:
+            color = "bands"
+        if bands is not None and not names and color == "bands":
+            names = tuple(f"band {number}" for number in bands)
+        return Image(pixels, valid, color, band_names=names)
+
+    def _choose(self, count: int, bands: Sequence[int] | None) -> list[int]:
+        if bands is None:
+            chosen = [index for index in range(count) if index != self.alpha]
+            names = [self.names[index].lower() for index in chosen] if self.names else []
+            if sorted(names) == sorted(RGB):
+                return [chosen[names.index(name)] for name in RGB]
+            return chosen
+        numbers = list(bands) if np.ndim(bands) == 1 else []
+        if not numbers or not all(isinstance(n, Integral) and 1 <= n <= count for n in numbers):
+            raise MottleError(f"bands must be a list of numbers from 1 to {count}, not {bands!r}")
+        return [number - 1 for number in numbers]
+
+    def _has_data(self, pixels: np.ndarray) -> np.ndarray | None:
+        """A pixel is nodata only where all of its bands say so."""
+        if self.nodata is None or np.isnan(self.nodata):
+            return None
+        with np.errstate(over="ignore"):
+            return any_channel(pixels != self.nodata)
+
+    def _to_srgb(self, pixels: np.ndarray) -> np.ndarray:
+        if self.space == "inverted":
+            return 1 - pixels if pixels.dtype.kind == "f" else ~pixels
+        if self.space in ("cielab", "icclab"):
+            return _lab_to_srgb(pixels, signed=self.space == "cielab")
+        if self.space == "ycbcr":
+            middle = (white(pixels.dtype) + 1) // 2
+            return _cast((pixels - np.array([0.0, middle, middle])) @ _YCBCR_TO_RGB, pixels.dtype)
+        if self._has_profile(pixels.dtype):
+            return _convert(pixels, self.profile or b"", self.space)
+        if self.space == "cmyk":
+            full = white(pixels.dtype)
+            paper = full - pixels.astype(np.float32)
+            return _cast(paper[..., :3] * paper[..., 3:] / np.float32(full), pixels.dtype)
+        return pixels
+
+    def _has_profile(self, dtype: np.dtype) -> bool:
+        """Whether a profile changes these colours. Viewers too ignore one for another space."""
+        if not self.profile or dtype not in (np.uint8, np.uint16, np.float32):
+            return False
+        is_srgb = self.space == "rgb" and b"sRGB IEC61966" in self.profile
+        described = self.profile[_PROFILE_SPACE].decode("latin-1").strip().lower()
+        return described == self.space and not is_srgb
+
+
+def _convert(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
+    if space == "cmyk" and pixels.dtype.kind == "f":
+        pixels = pixels * 100  # Little CMS takes ink in per cent.
+    try:
+        return imagecodecs.cms_transform(
+            pixels, profile, imagecodecs.cms_profile("srgb"), colorspace=space, outcolorspace="rgb"
+        )
+    except imagecodecs.CmsError as error:
+        raise MottleError("its ICC colour profile is damaged") from error
+
+
+def _lab_to_srgb(pixels: np.ndarray, *, signed: bool) -> np.ndarray:
+    if signed and pixels.dtype.kind == "u":
+        middle = int(white(pixels.dtype)) // 2 + 1
+        pixels = pixels ^ np.array([0, middle, middle], pixels.dtype)
+    return _convert(pixels, imagecodecs.cms_profile("lab4"), "lab")
+
+
+def _unmultiply(pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    full = white(pixels.dtype)
+    return _cast(pixels * (full / np.where(alpha > 0, alpha, full)), pixels.dtype)
+
+
+def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind != "f":
+        values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values.astype(dtype)

@@ -1,0 +1,80 @@
+"""Read PNG, JPEG, WebP, BMP and GIF files, and PIL images."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+
+from mottle.errors import MottleError
+from mottle.image import MOST_PIXELS, check_size
+from mottle.io.encoding import Encoding, Space
+from mottle.io.resolution import from_density
+from mottle.io.stored import ORIENTATION_TAG, Page, Stored, choose_page
+
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
+_SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
+_PLAIN_MODES = {
+    "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
+}  # fmt: skip
+
+# libpng remarks on valid files (every interlaced one, for a start); its errors are still raised.
+logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
+
+
+def read_file(path: Path, page: Page) -> Stored:
+    """One frame of a file."""
+    try:
+        picture = PIL.Image.open(path, formats=FORMATS)
+    except PIL.UnidentifiedImageError as error:
+        raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or damaged") from error
+    except PIL.Image.DecompressionBombError as error:
+        raise MottleError(f"the image is past the size limit of {MOST_PIXELS:,} pixels") from error
+    with picture:
+        check_size(picture.height, picture.width, len(picture.getbands()))
+        # The further frames of a camera's JPEG are previews, depth maps and the like.
+        count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+        if page == "all" and count > 1:
+            raise MottleError("only the pages of a TIFF file can be taken as bands")
+        picture.seek(0 if page == "all" else choose_page(page, count))
+        if picture.format == "PNG" and picture.mode != "P" and count == 1:
+            # Pillow would cut 16-bit colour to 8 bits.
+            return _describe(picture, imagecodecs.png_decode(path.read_bytes()))
+        return from_pillow(picture)
+
+
+def from_pillow(picture: Any) -> Stored:
+    """The current frame of a PIL image."""
+    check_size(picture.height, picture.width, len(picture.getbands()))
+    picture.load()
+    plain = picture.convert(_PLAIN_MODES[picture.mode]) if picture.mode in _PLAIN_MODES else picture
+    stored = _describe(plain, np.array(plain))
+    if plain.mode == "P":
+        ramp = plain.crop((0, 0, 256, 1))
+        ramp.frombytes(bytes(range(256)))
+        colors = np.array(ramp.convert("RGBA" if plain.has_transparency_data else "RGB"))[0]
+        return replace(stored, encoding=replace(stored.encoding, space="palette", palette=colors))
+    if "transparency" in plain.info and stored.encoding.alpha is None:
+        key = np.array(plain.info["transparency"]).astype(stored.samples.dtype)
+        return replace(stored, mask=(stored.samples != key).any(axis=2))
+    return stored
+
+
+def _describe(picture: Any, samples: np.ndarray) -> Stored:
+    samples = np.atleast_3d(samples)
+    count = samples.shape[2]
+    space = _SPACES[picture.mode] if count > 2 else "grey"
+    alpha = count - 1 if count in (2, 4) and space != "cmyk" else None
+    across, down = picture.info.get("dpi", (0, 0))
+    return Stored(
+        samples,
+        Encoding(space, alpha, profile=picture.info.get("icc_profile")),
+        # The PNG plugin's own `getexif` would decode all the pixels again.
+        orientation=PIL.Image.Image.getexif(picture).get(ORIENTATION_TAG, 1),
+        pixel_size=from_density(float(down), float(across), "inch"),
+        software=picture.info.get("Software", ""),
+        lossy=picture.format in ("JPEG", "MPO"),
+    )

@@ -1,0 +1,45 @@
+"""Pixel sizes in files that are not maps, all brought to micrometres."""
+
+import math
+
+from mottle.image import PixelSize
+
+MICROMETRE = "µm"
+_MICROMETRES = {
+    "pm": 1e-6, "å": 1e-4, "nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "\\u00b5m": 1.0,
+    "micron": 1.0, "microns": 1.0, "micrometer": 1.0, "mm": 1e3, "millimeter": 1e3, "cm": 1e4,
+    "centimeter": 1e4, "in": 25400.0, "inch": 25400.0, "m": 1e6, "meter": 1e6, "km": 1e9,
+}  # fmt: skip
+# Cameras and editors write a density for printing, which says nothing about the subject.
+_LEAST_MEASURED_DPI = 1000
+_PRINT_DPI = (72, 96, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600)
+
+
+def micrometres(unit: str) -> float | None:
+    """The length of a unit, or None if it is not a length."""
+    return _MICROMETRES.get(unit.lower())
+
+
+def from_lengths(y: float, x: float, unit: str) -> PixelSize | None:
+    """A pixel's size from its sides, or None if they are not lengths."""
+    factor = micrometres(unit)
+    if factor is None or not (0 < y < math.inf and 0 < x < math.inf):
+        return None
+    return PixelSize(float(f"{y * factor:.9g}"), float(f"{x * factor:.9g}"), MICROMETRE)
+
+
+def from_density(y: float, x: float, unit: str) -> PixelSize | None:
+    """A pixel's size from pixels a unit, or None where that is only a density for printing."""
+    size = from_lengths(1 / y, 1 / x, unit) if y > 0 and x > 0 else None
+    if size is None or unit not in ("inch", "centimeter"):
+        return size
+    dpi = _MICROMETRES["inch"] / size.x
+    if unit == "inch":
+        return size if dpi >= _LEAST_MEASURED_DPI else None
+    for_print = x == 1 or any(math.isclose(dpi, usual, rel_tol=0.02) for usual in _PRINT_DPI)
+    return None if for_print else size
+
+
+def in_micrometres(size: PixelSize | None) -> PixelSize | None:
+    """The same size in micrometres, or None if it is not a length."""
+    return size and from_lengths(size.y, size.x, size.unit)

@@ -1,0 +1,160 @@
+"""Read TIFF files: plain, GeoTIFF, OME-TIFF, ImageJ and slides."""
+
+import itertools
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from mottle.errors import MottleError
+from mottle.image import Georeference, PixelSize, check_size
+from mottle.io.encoding import Encoding
+from mottle.io.geotags import map_pixel_size, read_georeference
+from mottle.io.stored import ORIENTATION_TAG, Page, Stored, choose_page
+from mottle.io.tiff_metadata import read_encoding, read_pixel_size
+
+# Rows, columns, and the two kinds of channel. Every other axis counts pages.
+_PLANE_AXES = "YXCS"
+# What slide scanners store beside the slide.
+_SIDE_PICTURES = {"thumbnail", "label", "macro", "map", "overview"}
+_SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
+
+# tifffile objects to nodata values that GDAL writes; they are parsed in `tiff_metadata` instead.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """One picture in a TIFF file, described without reading its pixels.
+
+    `series` is tifffile's, `index` picks the picture from its array, and `mask_series` holds
+    GDAL's mask for it, if there is one.
+    """
+
+    series: Any
+    index: tuple[int | slice, ...]
+    mask_series: Any = None
+
+    @property
+    def axes(self) -> str:
+        """The axes that `index` leaves."""
+        return "".join(axis for axis in self.series.axes if axis in _PLANE_AXES)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Rows, columns and samples."""
+        sizes = dict(zip(self.series.axes, self.series.shape, strict=True))
+        return sizes.get("Y", 1), sizes.get("X", 1), sizes.get("C", 1) * sizes.get("S", 1)
+
+    @property
+    def encoding(self) -> Encoding:
+        """What the samples mean."""
+        return read_encoding(self.series, self.shape[2])
+
+    @property
+    def georeference(self) -> Georeference | None:
+        """Where it lies."""
+        return read_georeference(self.series.keyframe.tags)
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """The size of its pixels."""
+        place = self.georeference
+        return map_pixel_size(place) if place else read_pixel_size(self.series)
+
+    @property
+    def orientation(self) -> int:
+        """EXIF's orientation. A map's transform refers to the rows as they are stored."""
+        return 1 if self.georeference else self.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
+
+    def channels_last(self, block: np.ndarray) -> np.ndarray:
+        """A block with this plane's `axes`, as (H, W, S)."""
+        order = [self.axes.index(axis) for axis in _PLANE_AXES if axis in self.axes]
+        height = block.shape[self.axes.index("Y")] if "Y" in self.axes else 1
+        return block.transpose(order).reshape(height, -1, self.shape[2])
+
+    def read(self) -> np.ndarray:
+        """All its samples, as (H, W, S), and no other page's."""
+        series = self.series
+        check_complete(series)
+        if series.size == math.prod(self.shape):
+            block = series.asarray()[self.index]
+        elif series.dataoffset is not None:
+            block = np.array(series.asarray(out="memmap")[self.index])
+        else:
+            depth = series.ndim - series.keyframe.ndim
+            keys = np.arange(len(series)).reshape(series.shape[:depth])[self.index[:depth]]
+            pages = series.parent.asarray(key=keys.ravel().tolist(), series=series)
+            block = pages.reshape(keys.shape + series.shape[depth:])[..., *self.index[depth:]]
+        return self.channels_last(block)
+
+
+def find_planes(file: tifffile.TiffFile) -> list[Plane]:
+    """The pictures that a user would call the file's pages: no overview, mask or slide label."""
+    _check_last_page(file)
+    masks = {series.shape: series for series in file.series if series.keyframe.is_mask}
+    pictures = [series for series in file.series if not series.keyframe.is_mask]
+    main = [
+        series
+        for series in pictures
+        if not series.keyframe.is_reduced
+        and not (series.kind in _SLIDES and series.name.lower() in _SIDE_PICTURES)
+    ]
+    planes = []
+    for series in main or pictures:
+        choices: list[Any] = [
+            [slice(None)] if axis in _PLANE_AXES else range(size)
+            for axis, size in zip(series.axes, series.shape, strict=True)
+        ]
+        mask = masks.get((series.keyframe.imagelength, series.keyframe.imagewidth))
+        planes += [Plane(series, index, mask) for index in itertools.product(*choices)]
+    if not planes:
+        raise MottleError("it holds no picture")
+    return planes
+
+
+def check_complete(series: Any) -> None:
+    """Refuse a series whose data would lie past the end of its file."""
+    for page in series:
+        if page is None:
+            raise MottleError("some of its pages are missing: it is truncated, or one of a set")
+        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.uint64, casting="unsafe")
+        if not ends.size or ends.max() > page.parent.filehandle.size:
+            raise MottleError("the file is truncated")
+
+
+def read_file(path: Path, page: Page) -> Stored:
+    """One page of a file, or all of them as bands."""
+    with tifffile.TiffFile(path) as file:
+        planes = find_planes(file)
+        if page != "all":
+            planes = [planes[choose_page(page, len(planes))]]
+        first = planes[0]
+        height, width, count = first.shape
+        check_size(height, width, count * len(planes))
+        if any(plane.shape != first.shape for plane in planes):
+            raise MottleError("its pages differ in size, so they cannot be taken as bands")
+        encoding = first.encoding
+        if len(planes) > 1:
+            encoding = Encoding("bands", nodata=encoding.nodata)
+        return Stored(
+            first.read() if len(planes) == 1 else np.dstack([plane.read() for plane in planes]),
+            encoding,
+            first.orientation,
+            first.pixel_size,
+            first.georeference,
+            mask=None if first.mask_series is None else first.mask_series.asarray() > 0,
+            software=first.series.keyframe.software,
+        )
+
+
+def _check_last_page(file: tifffile.TiffFile) -> None:
+    """tifffile stops quietly at a page that was cut off, which would make a stack look shorter."""
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    link = file.filehandle.read(file.tiff.offsetsize)
+    if int.from_bytes(link, "little" if file.byteorder == "<" else "big") >= file.filehandle.size:
+        raise MottleError("the file is truncated")
