@@ -1,3 +1,4 @@
+from . import metrics as metrics
 from .clustering.cmeans import FuzzyPartition as FuzzyPartition
 from .clustering.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships

@@ -74,7 +74,13 @@ def test_equal_to_brute_force(seed):
     rng = np.random.default_rng(seed)
     labels, truths = blocks(rng), [blocks(rng) for _ in range(1 + seed % 3)]
     scores = score(labels, truths)
-    for name, slow in {"pri": rand, "voi": voi, "gce": gce, "covering": covering, "bde": bde}.items():
+    for name, slow in {
+        "pri": rand,
+        "voi": voi,
+        "gce": gce,
+        "covering": covering,
+        "bde": bde,
+    }.items():
         expected = np.mean([slow(labels, truth) for truth in truths])
         assert getattr(scores, name) == pytest.approx(expected, abs=1e-12), name
     expected = np.mean([best_matching(labels, truth) for truth in truths])

@@ -6,6 +6,9 @@ import numpy as np
 
 from mottle.errors import MottleError
 from mottle.evaluation.seg import read_seg
+from mottle.io.read import naming, read_labels
+
+_HDF5_VERSION = 2
 
 
 def read_maps(path: str | Path) -> list[np.ndarray]:
@@ -15,23 +18,20 @@ def read_maps(path: str | Path) -> list[np.ndarray]:
         return _read_mat(path)
     if path.suffix.lower() == ".seg":
         return [read_seg(path)]
-    import PIL.Image
-
-    with PIL.Image.open(path) as file:
-        return [np.asarray(file.convert("RGB")) @ np.array([1 << 16, 1 << 8, 1], np.int32)]
+    return [read_labels(path)]
 
 
 def _read_mat(path: Path) -> list[np.ndarray]:
-    from scipy.io import loadmat
+    from scipy.io.matlab import loadmat, matfile_version
 
-    try:
-        content = loadmat(path, variable_names=["groundTruth", "segs"])
+    with naming(path), path.open("rb") as file:
+        if matfile_version(file)[0] == _HDF5_VERSION:
+            raise MottleError("MATLAB's -v7.3 files are not read: save it with -v7")
+        content = loadmat(file, variable_names=["groundTruth", "segs"])
         if "groundTruth" in content:
             maps = [cell["Segmentation"].item() for cell in content["groundTruth"].ravel()]
         else:
             maps = list(content.get("segs", np.empty(0)).ravel())
-    except Exception as error:  # SciPy raises many kinds for a damaged or HDF5-based file.
-        raise MottleError(f"{path}: not a BSDS .mat file ({error})") from error
-    if not maps:
-        raise MottleError(f"{path}: it holds neither groundTruth nor segs")
-    return [np.ascontiguousarray(each) for each in maps]
+        if not maps or any(np.ndim(each) != 2 for each in maps):
+            raise MottleError("it has no cell array of label maps called groundTruth or segs")
+        return [np.ascontiguousarray(each) for each in maps]

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from mottle.errors import MottleError
+from mottle.image import MOST_PIXELS
+from mottle.io.read import naming
 
-# One short line can stand for a whole row, so the header alone decides how much memory is taken.
-MOST_PIXELS = 100_000_000
+# Numbers this long still fit in 32 bits.
 _MOST_DIGITS = 9
 
 Lines = Iterator[tuple[int, list[str]]]
@@ -16,14 +17,11 @@ Lines = Iterator[tuple[int, list[str]]]
 
 def read_seg(path: Path) -> np.ndarray:
     """(H, W) int32 segment numbers as in the file. Every pixel must be given exactly once."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    split = (line.partition("#")[0].split() for line in text.split("\n"))
-    lines = ((number, words) for number, words in enumerate(split, 1) if words)
-    try:
+    with naming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        split = (line.partition("#")[0].split() for line in file)
+        lines = ((number, words) for number, words in enumerate(split, 1) if words)
         height, width = _read_header(lines)
         return _paint(_read_runs(lines, height, width), height, width)
-    except MottleError as error:
-        raise MottleError(f"{path}: {error}") from None
 
 
 def _read_header(lines: Lines) -> tuple[int, int]:
