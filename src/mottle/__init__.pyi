@@ -12,6 +12,7 @@ from .io.read import read_image as read_image
 from .io.read import read_labels as read_labels
 from .model import Model as Model
 from .model_file import load as load
+from .paper import Paper as Paper
 from .pipeline import fit as fit
 from .pipeline import segment as segment
 from .regions.hierarchy import Hierarchy as Hierarchy

@@ -98,7 +98,7 @@ def fuzzy_cmeans(
     shares, heaviest = _shares(weights, len(points))
     if init is None:
         search = _Search(columns, shares, len(points), np.random.default_rng(rng), workers)
-        start = search.start(int(n_clusters), n_init, (m, tol, int(max_iter)))
+        start = search.start(int(n_clusters), n_init, m, tol, int(max_iter))
     else:
         start = frame.inside(as_points(init, "init", points.shape[1]))
         if len(start) != n_clusters:
@@ -143,7 +143,7 @@ class _Search:
     workers: int
 
     def start(
-        self, n_clusters: int, n_init: int | None, rule: tuple[float, float, int]
+        self, n_clusters: int, n_init: int | None, m: float, tol: float, max_iter: int
     ) -> np.ndarray:
         size = max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters)
         starts = n_init or min(self.count // (_SAMPLES_PER_START * size) + 1, _MOST_STARTS)
@@ -155,14 +155,14 @@ class _Search:
         if starts == 1 and sample[0] is self.columns:
             return seeds
         others = [self._seeds(sample, n_clusters) for _ in range(starts - 1)]
-        tries = [converge(*sample, each, *rule) for each in (seeds, *others)]
+        tries = [converge(*sample, each, m, tol, max_iter) for each in (seeds, *others)]
         size *= _GROWTH
         if len(tries) > 1:  # Near ties are settled on a larger sample.
             sample = self._sample(size)
-            tries = [converge(*sample, each[0], rule[0], 0, 3, self.workers) for each in tries]
+            tries = [converge(*sample, each[0], m, 0, 3, self.workers) for each in tries]
         centers = min(tries, key=lambda outcome: outcome[-1])[0]
         while 4 * size < self.count:
-            centers = converge(*self._sample(size), centers, *rule, self.workers)[0]
+            centers = converge(*self._sample(size), centers, m, tol, max_iter, self.workers)[0]
             size *= _GROWTH
         return centers
 

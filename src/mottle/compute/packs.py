@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mottle.compute.simd import LANES
+
+# A type checker would take an intrinsic's arguments for those of its definition.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 PACK = 4 * LANES
 _VALUES = ir.VectorType(ir.FloatType(), PACK)
@@ -31,7 +34,7 @@ def padded(rows: np.ndarray) -> np.ndarray:
     """Rows as kernels read them: writable, contiguous float32, with zeros up to whole packs."""
     count = rows.shape[-1]
     if count % PACK == 0:
-        return np.require(rows, np.float32, "CW")
+        return np.require(rows, np.float32, ["C", "W"])
     out = np.zeros((*rows.shape[:-1], whole_packs(count)), np.float32)
     out[..., :count] = rows
     return out

@@ -32,14 +32,14 @@ def place(
     majorisation step, which can only lower it. Unless n is whole packs, the results are views.
     """
     count = distances.shape[1]
-    landmarks = np.require(landmarks, np.float32, "CW")
+    landmarks = np.require(landmarks, np.float32, ["C", "W"])
     if weights is None:
         weights = np.full(len(landmarks), 1 / len(landmarks), np.float32)
     if start is None:
         start = triangulate(distances, landmarks)
     if not (len(landmarks) == len(distances) == len(weights) and len(start) == landmarks.shape[1]):
         raise ValueError(f"landmarks {landmarks.shape} do not fit distances {distances.shape}")
-    distances, shares = padded(distances), np.require(weights, np.float32, "CW")
+    distances, shares = padded(distances), np.require(weights, np.float32, ["C", "W"])
     positions = np.zeros((len(start), distances.shape[1]), np.float32)
     positions[:, :count] = start
     stress = np.empty((1, distances.shape[1]), np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.compute.packs import PACK, padded
+from mottle.compute.packs import PACK, padded, whole_packs
 from mottle.compute.products import matmul
 from mottle.embedding.placement import descend, placement_room
 
@@ -81,7 +81,7 @@ class _AllPairs:
 
     def __init__(self, distances: np.ndarray, start: np.ndarray) -> None:
         count = len(start)
-        if distances.shape != (count, count):
+        if distances.shape not in ((count, count), (count, whole_packs(count))):
             raise ValueError(f"distances {distances.shape} do not fit {count} positions")
         self._distances = padded(distances)
         self._weights = np.full(count, 1 / count, np.float32)

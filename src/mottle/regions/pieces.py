@@ -57,7 +57,7 @@ class _Runs:
 
     @classmethod
     def of(cls, labels: np.ndarray, workers: int) -> "_Runs":
-        labels = np.require(labels, np.int32, "CW")
+        labels = np.require(labels, np.int32, ["C", "W"])
         height, width = labels.shape
         firsts = np.zeros(height + 1, np.int64)
         cost = width // 8 + 1

@@ -1,0 +1,229 @@
+"""The published method's settings, and how it is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mottle.clustering.cmeans import fuzzy_cmeans
+from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding, node_places
+from mottle.errors import MottleError, check_number, check_whole
+from mottle.features.color import Planes
+from mottle.features.window_histograms import HistogramBins
+from mottle.paper.classifier import (
+    MOST_LEVEL,
+    MOST_REACH,
+    MOST_STEPS,
+    Embedded,
+    Embedder,
+    PaperClassifier,
+    PaperMaps,
+)
+from mottle.regions.pieces import absorb_small
+
+# The stride is halved until there are this many nodes.
+_LEAST_NODES = 100
+# Pixels on which fuzzy c-means is fitted, and the least for each class.
+_SAMPLE_PIXELS = 8192
+_PIXELS_PER_CLASS = 128
+_STARTS = 3
+# The default h, as a share of the window's area squared.
+_FILTERING = 0.1
+# The share of fitted pixels whose novelty is at most 1.
+_USUAL_SHARE = 0.995
+# The least usual distance, as a share of the window's area: a flat image's would be 0.
+_LEAST_USUAL = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paper:
+    """The method of Sivanand and Raj (2013), with the paper's symbol for each setting.
+
+    The paper gives no values but for `level` and `n_components`. The others were tuned on the
+    training images of BSDS300.
+
+    Parameters
+    ----------
+    window : int
+        Nw, the side of the histograms' window. `segment`'s own `window` comes before it.
+    color_bins : int
+        qc, the bins of A and of B; L has one fewer. An even count puts an edge on neutral grey.
+    gradient_bins : int
+        Ng, the bins of each of the four gradient histograms.
+    gradient_max : float
+        Gmax, the difference of L (on 0..255) that the gradient bins span.
+    level : int
+        p: the coarse level takes every 2ᵖ-th pixel. It is lowered for a tiny image.
+    reach : int
+        Ns: a pixel is interpolated from the square of `2·reach` by `2·reach` nodes around it.
+    filtering : float, optional
+        h, in squared counts: `w(s,t) ∝ exp(−‖I(s)−I(t)‖²/h)`. By default `0.1·Nw⁴`.
+    n_components : int
+        The dimensions of the embedding, at least 3.
+    n_landmarks : int
+        The nodes against which each pixel's stress is measured.
+    fine_steps : int
+        Steps of conjugate gradient at full resolution. With 0, pixels are only interpolated.
+    m : float
+        The fuzzifier, over 1.
+    tol, max_iter
+        ε: fuzzy c-means stops when no membership moves by `tol`, or after `max_iter` iterations.
+    min_share : float
+        The least area of a region, as a share of the valid pixels, if no `min_size` is given.
+    reducer : scikit-learn transformer, optional
+        It takes the place of the MDS: a copy is fitted on the nodes, and pixels are interpolated.
+
+    Examples
+    --------
+    >>> import mottle
+    >>> image = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+    >>> mottle.segment(image, 3, method=mottle.Paper(window=5, m=1.5)).embedding.shape
+    (40, 60, 3)
+    """
+
+    window: int = 7
+    color_bins: int = 5
+    gradient_bins: int = 10
+    gradient_max: float = 50.0
+    level: int = 4
+    reach: int = 1
+    filtering: float | None = None
+    n_components: int = 3
+    n_landmarks: int = 48
+    fine_steps: int = 2
+    m: float = 2.0
+    tol: float = 1e-3
+    max_iter: int = 300
+    min_share: float = 0.0125
+    reducer: Any = None
+
+    def __post_init__(self) -> None:
+        HistogramBins(self.window, self.color_bins, self.gradient_bins, self.gradient_max)
+        check_whole("level", self.level, least=0, most=MOST_LEVEL)
+        check_whole("reach", self.reach, most=MOST_REACH)
+        if self.filtering is not None:
+            check_number("filtering", self.filtering, least=1e-6, most=1e15)
+        check_whole("n_components", self.n_components, least=3, most=64)
+        check_whole("n_landmarks", self.n_landmarks, least=4, most=MOST_NODES)
+        check_whole("fine_steps", self.fine_steps, least=0, most=MOST_STEPS)
+        check_number("m", self.m, above=1)
+        check_number("tol", self.tol, least=0)
+        check_whole("max_iter", self.max_iter)
+        check_number("min_share", self.min_share, least=0, most=1)
+        methods = (getattr(self.reducer, name, None) for name in ("fit_transform", "get_params"))
+        if self.reducer is not None and (isinstance(self.reducer, type) or not all(methods)):
+            raise MottleError("reducer must be a scikit-learn transformer, such as PCA(3)")
+
+    def fit(
+        self,
+        images: Sequence[Planes],
+        n_classes: int | None,
+        window: int | None,
+        rng: np.random.Generator,
+        workers: int,
+    ) -> tuple[PaperClassifier, PaperMaps]:
+        """Histograms, the coarse embedding, the fine one, then fuzzy c-means."""
+        bins = HistogramBins(
+            int(window or self.window), self.color_bins, self.gradient_bins, self.gradient_max,
+            images[0].color, len(images[0].values),
+        )  # fmt: skip
+        codes = [bins.encode(image, workers) for image in images]
+        embedder = self._fit_embedder(bins, images, codes, rng)
+        embedded = [
+            embedder.embed(image, workers, own) for image, own in zip(images, codes, strict=True)
+        ]
+        size = max(_SAMPLE_PIXELS, _PIXELS_PER_CLASS * (n_classes or 0))
+        points, strangeness = _sample(images, embedded, size, rng)
+        count = n_classes or self._choose_count(points / bins.window**2)
+        centers = self._fit_centers(points, count, rng)
+        if len(np.unique(centers, axis=0)) < count:  # The sample may have missed rare features.
+            centers = self._fit_centers(_sample(images, embedded, None, rng)[0], count, rng)
+        rank = int(_USUAL_SHARE * len(strangeness))
+        usual = max(float(np.partition(strangeness, rank)[rank]), _LEAST_USUAL * bins.window**2)
+        classifier = PaperClassifier(embedder, centers, float(self.m), usual)
+        return classifier, PaperMaps(classifier, images[0], workers, embedded[0])
+
+    def pieces(self, classes: np.ndarray, min_size: int | None, workers: int) -> np.ndarray:
+        """The classes' connected pieces, with those under `min_size` absorbed."""
+        if min_size is None:
+            min_size = round(self.min_share * int(np.count_nonzero(classes)))
+        return absorb_small(classes, min_size, workers)[0]
+
+    def _fit_embedder(
+        self,
+        bins: HistogramBins,
+        images: Sequence[Planes],
+        codes: Sequence[np.ndarray],
+        rng: np.random.Generator,
+    ) -> Embedder:
+        for level in range(self.level, -1, -1):
+            grids = [node_places(image.shape, image.mask, 2**level) for image in images]
+            counts = [int(valid.sum()) for _, _, valid in grids]
+            if sum(counts) >= _LEAST_NODES:
+                break
+        picks = _spread_picks(counts, MOST_NODES, rng)
+        features = np.concatenate(
+            [
+                bins.histograms(own, rows[valid][pick], columns[valid][pick])
+                for own, (rows, columns, valid), pick in zip(codes, grids, picks, strict=True)
+            ]
+        )
+        coarse = CoarseEmbedding.fit(
+            features, self.n_components, self.n_landmarks, rng, self.reducer
+        )
+        filtering = float(self.filtering or _FILTERING * bins.window**4)
+        steps = int(self.fine_steps) if self.reducer is None else 0
+        return Embedder(bins, coarse, level, int(self.reach), filtering, steps)
+
+    def _choose_count(self, points: np.ndarray) -> int:
+        return 5 if points.any() else 1
+
+    def _fit_centers(self, points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Centres in order of their classes' sizes, none without a point if there are enough."""
+        fitted = fuzzy_cmeans(
+            points, count, m=self.m, tol=self.tol, max_iter=self.max_iter,
+            n_init=_STARTS, rng=rng, workers=1,
+        )  # fmt: skip
+        centers, labels = fitted.centers.astype(np.float32), fitted.labels
+        for _ in range(count):
+            empty = np.flatnonzero(np.bincount(labels, minlength=count) == 0)
+            if len(empty) == 0:
+                break
+            gaps = np.square(points - centers[labels]).sum(axis=1)
+            if gaps.max() == 0:
+                break
+            centers[empty[0]] = points[gaps.argmax()]
+            labels[np.square(points - centers[empty[0]]).sum(axis=1) < gaps] = empty[0]
+        return centers[np.argsort(-np.bincount(labels, minlength=count), kind="stable")]
+
+
+def _spread_picks(
+    counts: Sequence[int], size: int | None, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """For each of several lists, indices into it: `size` in all, one from each equal stretch."""
+    starts = np.cumsum([0, *counts])
+    if size is None or starts[-1] <= size:
+        return [np.arange(count) for count in counts]
+    picks = ((np.arange(size) + rng.random(size)) * (starts[-1] / size)).astype(np.intp)
+    parts = np.split(picks.clip(max=starts[-1] - 1), np.searchsorted(picks, starts[1:-1]))
+    return [part - start for part, start in zip(parts, starts, strict=False)]
+
+
+def _sample(
+    images: Sequence[Planes],
+    embedded: Sequence[Embedded],
+    size: int | None,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions (n, d) of `size` valid pixels, or of all, and their distances to a landmark."""
+    counts = [
+        image.values[0].size if image.mask is None else int(np.count_nonzero(image.mask))
+        for image in images
+    ]
+    points, strangeness = [], []
+    for image, own, pick in zip(images, embedded, _spread_picks(counts, size, rng), strict=True):
+        pixels = pick if image.mask is None else np.flatnonzero(image.mask)[pick]
+        points.append(own.positions.reshape(len(own.positions), -1).take(pixels, axis=1))
+        strangeness.append(own.strangeness.take(pixels))
+    return np.concatenate(points, axis=1).T, np.concatenate(strangeness)
