@@ -68,6 +68,14 @@ class Result:
     def regions(self) -> np.ndarray:
         """(H, W) integers 1..R, each region 4-connected."""
         detail = self.detail
+        if detail.n_regions is None and detail.region_size is None and self._pieces is not None:
+            return self._pieces.copy()
         return self.hierarchy.cut(
             detail.n_regions, region_size=detail.region_size, min_size=detail.min_size
         )
+
+    @lazy
+    def _pieces(self) -> np.ndarray | None:
+        """The classes' connected pieces, for a method that takes them as its regions."""
+        find = getattr(self.model.method, "pieces", None)
+        return find and find(self.classes, self.detail.min_size, self._workers)
