@@ -1,6 +1,6 @@
 """What segmenting an image gives: classes and regions, each computed when first read."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from mottle.compute.lazy import lazy
 from mottle.features.color import Planes
 from mottle.image import Image
 from mottle.methods import ClassMaps
+from mottle.pictures.display import display_pixels
+from mottle.pictures.overlay import draw_overlay
 from mottle.regions.detail import Detail
+from mottle.words import counted
 
 if TYPE_CHECKING:
     from mottle.model import Model
@@ -79,3 +82,31 @@ class Result:
         """The classes' connected pieces, for a method that takes them as its regions."""
         find = getattr(self.model.method, "pieces", None)
         return find and find(self.classes, self.detail.min_size, self._workers)
+
+    def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
+        """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).
+
+        `tint`, from 0 to 1, washes each class in its colour: try 0.3.
+        """
+        regions = self.regions if regions is None else regions
+        classes = self.classes if tint else None
+        return draw_overlay(display_pixels(self.image), regions, classes, tint)
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of the regions, classes, detextured image and confidence."""
+        from mottle.pictures.preview import plot
+
+        return plot(self)
+
+    def _repr_png_(self) -> bytes:
+        from mottle.pictures.preview import notebook_png
+
+        return notebook_png(self)
+
+    def __repr__(self) -> str:
+        """It computes nothing, so it counts regions only once they have been read."""
+        height, width = self.image.shape
+        facts = [f"{height} × {width}", counted(self.model.n_classes, "class")]
+        if "regions" in vars(self):
+            facts.append(counted(self.regions.max(), "region"))
+        return f"<Result {self.image.name + ': ' if self.image.name else ''}{', '.join(facts)}>"

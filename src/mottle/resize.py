@@ -1,4 +1,4 @@
-"""Bring images and labels to the size at which a protocol scores them."""
+"""Bring images and labels to a given longest side."""
 
 import numpy as np
 import PIL.Image

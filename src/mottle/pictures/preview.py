@@ -1,0 +1,97 @@
+"""A result's pictures at a size for a screen."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import PIL.Image
+
+from mottle.compute.lazy import lazy
+from mottle.errors import import_extra
+from mottle.palette import palette
+from mottle.pictures.display import detextured, display_pixels, hide
+from mottle.pictures.overlay import draw_overlay
+from mottle.pictures.sheet import draw_sheet, resize_picture
+from mottle.resize import resize_labels
+from mottle.words import counted
+
+if TYPE_CHECKING:
+    from mottle.result import Result
+
+_MOST_IN_LEGEND = 16
+
+
+class Preview:
+    """RGB pictures of one result, with a longest side between `least` and `most`."""
+
+    def __init__(self, result: "Result", least: int, most: int) -> None:
+        self._result = result
+        self.longest = min(max(*result.image.shape, least), most)
+        self.original = resize_picture(display_pixels(result.image), self.longest)
+
+    @lazy
+    def mask(self) -> np.ndarray | None:
+        """True where pixels count."""
+        mask = self._result.image.mask
+        return None if mask is None else resize_labels(mask, self.longest)
+
+    @lazy
+    def outlines(self) -> np.ndarray:
+        """The regions' outlines on the original."""
+        return draw_overlay(self.original, resize_labels(self._result.regions, self.longest))
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """Each class in its colour."""
+        return hide(palette()[resize_labels(self._result.classes, self.longest)], self.mask)
+
+    @lazy
+    def detextured(self) -> np.ndarray:
+        """The embedding as colours."""
+        return self.colored(resize_labels(self._result.embedding, self.longest))
+
+    def colored(self, embedding: np.ndarray) -> np.ndarray:
+        """Any embedding of this preview's size as colours."""
+        if self.mask is not None and not self.mask.any():
+            return self.original
+        return detextured(embedding, self.original, self.mask)
+
+
+def notebook_png(result: "Result") -> bytes:
+    """Regions beside classes."""
+    preview = Preview(result, 160, 480)
+    panels = [
+        (counted(result.regions.max(), "region"), preview.outlines),
+        (counted(result.model.n_classes, "class"), preview.classes),
+    ]
+    file = io.BytesIO()
+    PIL.Image.fromarray(draw_sheet([panels])).save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def plot(result: "Result") -> Any:
+    """A Matplotlib figure of regions, classes, detextured image and confidence."""
+    pyplot = import_extra("matplotlib.pyplot", "plot")
+    preview = Preview(result, 480, 1000)
+    height, width = result.image.shape
+    inches = 1.2 + 9.2 * min(max(height / width, 0.3), 1)
+    figure, axes = pyplot.subplots(2, 2, figsize=(10, inches), layout="constrained")
+    confidence = resize_labels(result.confidence, preview.longest)
+    panels = {
+        counted(result.regions.max(), "region"): preview.outlines,
+        counted(result.model.n_classes, "class"): preview.classes,
+        "Detextured image": preview.detextured,
+        "Confidence": np.ma.masked_equal(confidence, 0),
+    }
+    for axis, (title, picture) in zip(axes.flat, panels.items(), strict=True):
+        shown = axis.imshow(picture, "cividis", vmin=0, vmax=1, extent=(0, width, height, 0))
+        axis.set(title=title, xticks=[], yticks=[])
+    figure.colorbar(shown, cax=axes[1, 1].inset_axes((1.02, 0, 0.03, 1)))
+    names = result.model.class_names
+    if len(names) <= _MOST_IN_LEGEND:
+        colors = palette()[1 : len(names) + 1] / 255
+        patches = [pyplot.Rectangle((0, 0), 1, 1, color=color) for color in colors]
+        legend = figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    return figure
