@@ -47,6 +47,13 @@ class Georeference:
     text: str = ""
     control_points: tuple[tuple[float, ...], ...] = ()
 
+    @property
+    def crs(self) -> str | None:
+        """The coordinate system as "EPSG:N", or as WKT (which needs rasterio), or None."""
+        from mottle.io.geotags import describe_crs
+
+        return describe_crs(self)
+
     def to_map(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Map x and y of points in the image, whose top left corner is (0, 0)."""
         a, b, c, d, e, f = self.transform

@@ -1,12 +1,15 @@
 """GeoTIFF's tags, read and written without GDAL. The coordinate system is carried as it is."""
 
+import io
 import math
 from typing import Any
 
 import numpy as np
 
+from mottle.errors import import_extra
 from mottle.image import Georeference, PixelSize
 
+GDAL_METADATA_TAG, GDAL_NODATA_TAG = 42112, 42113
 _SCALE, _TIEPOINTS, _MATRIX, _KEYS, _DOUBLES, _TEXT = 33550, 33922, 34264, 34735, 34736, 34737
 _MODEL_KEY, _RASTER_KEY, _GEOGRAPHIC_KEY, _PROJECTED_KEY, _UNIT_KEY = 1024, 1025, 2048, 3072, 3076
 _GEOGRAPHIC_MODEL = 2
@@ -66,11 +69,21 @@ def map_pixel_size(georeference: Georeference) -> PixelSize | None:
     return PixelSize(math.hypot(b, e), math.hypot(a, d), unit) if unit else None
 
 
-def epsg_code(georeference: Georeference) -> int | None:
-    """The coordinate system's EPSG number, if it has one."""
+def describe_crs(georeference: Georeference) -> str | None:
+    """The coordinate system as "EPSG:N" or, if the file defines its own, as GDAL's WKT for it."""
     geographic = _key(georeference, _MODEL_KEY) == _GEOGRAPHIC_MODEL
     code = _key(georeference, _GEOGRAPHIC_KEY if geographic else _PROJECTED_KEY)
-    return code if 0 < code < _USER_DEFINED else None
+    if 0 < code < _USER_DEFINED:
+        return f"EPSG:{code}"
+    if not (code or _key(georeference, _MODEL_KEY)):
+        return None
+    import tifffile
+
+    content = io.BytesIO()
+    tifffile.imwrite(content, np.zeros((1, 1), np.uint8), extratags=georeference_tags(georeference))
+    with import_extra("rasterio", "geo").MemoryFile(content.getvalue()) as file, file.open() as probe:
+        crs = probe.crs or probe.gcps[1]
+    return crs.to_wkt() if crs else None
 
 
 def _key(georeference: Georeference, key: int) -> int:

@@ -1,5 +1,6 @@
 """What a TIFF's tags and its GDAL, OME, ImageJ or instrument metadata say of a series."""
 
+import html
 import re
 from typing import Any
 from xml.etree import ElementTree
@@ -10,9 +11,9 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from mottle.errors import MottleError
 from mottle.image import PixelSize
 from mottle.io.encoding import RGB, Encoding, Space
+from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
 from mottle.io.resolution import MICROMETRE, from_density, from_lengths
 
-GDAL_METADATA_TAG, GDAL_NODATA_TAG = 42112, 42113
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISBLACK: ("grey", 1),
     PHOTOMETRIC.MINISWHITE: ("inverted", 1),
@@ -101,7 +102,7 @@ def _band_names(series: Any, count: int) -> tuple[str, ...]:
         for role in ("colorinterp", "description"):
             for item in items.iterfind(f"Item[@role='{role}'][@sample]"):
                 if item.text and (role == "description" or item.text.lower() in RGB):
-                    names[int(item.attrib["sample"])] = item.text
+                    names[int(item.attrib["sample"])] = html.unescape(item.text)
     return tuple(names.get(at, f"band {at + 1}") for at in range(count)) if names else ()
 
 
