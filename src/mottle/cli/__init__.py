@@ -1,14 +1,17 @@
 """The `mottle` command. Its modules import NumPy and the compiler only inside their commands."""
 
+import os
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from mottle import __version__
+from mottle.cli import process
+from mottle.cli.console import warn
 from mottle.errors import MottleError
 
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+FAILED, MISUSED = 1, 2
 
 app = App(
     name="mottle",
@@ -16,21 +19,34 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
+app.command(
+    "mottle.cli.segment:segment", name="segment", help="Segment images into classes and regions."
+)
+app.command("mottle.cli.models:fit", name="fit", help="Fit one model on images, and save it.")
+app.command("mottle.cli.models:model", name="model", help="Show, name or join a model's classes.")
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command, which may return an exit status, and give that status."""
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
-    except (CycloptsError, MottleError) as error:
-        print(f"mottle: {error}", file=sys.stderr)
-        return FAILED if isinstance(error, MottleError) else MISUSED
+    except CycloptsError as error:
+        warn(" ".join(str(error).split()))
+        return MISUSED
+    except BrokenPipeError:  # As in `mottle ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (MottleError, OSError) as error:
+        warn(str(error))
+        return FAILED
     except KeyboardInterrupt:
-        print("mottle: interrupted", file=sys.stderr)
-        return INTERRUPTED
+        warn("interrupted")
+        return process.INTERRUPTED
 
 
 def main() -> None:
     """The entry point."""
-    sys.exit(run())
+    process.prepare()
+    process.finish(run())

@@ -13,7 +13,7 @@ from mottle.errors import MottleError
 from mottle.image import MOST_PIXELS, check_size
 from mottle.io.encoding import Encoding, Space
 from mottle.io.resolution import from_density
-from mottle.io.stored import ORIENTATION_TAG, Page, Stored, choose_page
+from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
 
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
@@ -25,15 +25,15 @@ _PLAIN_MODES = {
 logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
 
 
+def read_header(path: Path) -> Header:
+    """What a file says before its pixels."""
+    with _open(path) as picture:
+        return Header(picture.height * picture.width, picture.info.get("Software", ""))
+
+
 def read_file(path: Path, page: Page) -> Stored:
     """One frame of a file."""
-    try:
-        picture = PIL.Image.open(path, formats=FORMATS)
-    except PIL.UnidentifiedImageError as error:
-        raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or damaged") from error
-    except PIL.Image.DecompressionBombError as error:
-        raise MottleError(f"the image is past the size limit of {MOST_PIXELS:,} pixels") from error
-    with picture:
+    with _open(path) as picture:
         check_size(picture.height, picture.width, len(picture.getbands()))
         # The further frames of a camera's JPEG are previews, depth maps and the like.
         count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
@@ -61,6 +61,15 @@ def from_pillow(picture: Any) -> Stored:
         key = np.array(plain.info["transparency"]).astype(stored.samples.dtype)
         return replace(stored, mask=(stored.samples != key).any(axis=2))
     return stored
+
+
+def _open(path: Path) -> Any:
+    try:
+        return PIL.Image.open(path, formats=FORMATS)
+    except PIL.UnidentifiedImageError as error:
+        raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or damaged") from error
+    except PIL.Image.DecompressionBombError as error:
+        raise MottleError(f"the image is past the size limit of {MOST_PIXELS:,} pixels") from error
 
 
 def _describe(picture: Any, samples: np.ndarray) -> Stored:

@@ -12,8 +12,8 @@ from mottle.errors import MottleError
 from mottle.image import Georeference, Image, PixelSize
 from mottle.io.atomic import atomic_path, write_atomically
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG, georeference_tags
+from mottle.io.kinds import TIFF_SUFFIXES
 from mottle.io.png import encode_png
-from mottle.io.read import TIFF_SUFFIXES
 from mottle.io.resolution import in_micrometres
 from mottle.io.stored import SOFTWARE
 from mottle.palette import PALETTE_SIZE, label_colors, palette

@@ -1,10 +1,12 @@
 """Read images, masks and label files, with one reader for each family of formats."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,9 @@ import numpy as np
 from mottle.errors import MottleError
 from mottle.image import Image
 from mottle.inputs import any_channel, as_mask, both, checked
-from mottle.io.stored import SOFTWARE, Page, Stored
+from mottle.io.stored import SOFTWARE, Header, Page, Stored
 from mottle.palette import labels_of_colors, pack_colors
 
-TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".svs")
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", *TIFF_SUFFIXES)
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -99,11 +99,13 @@ def read_mask(source: Any) -> np.ndarray:
 
 def read_stored(path: str | os.PathLike[str], page: Page = None) -> Stored:
     """A page of a file, as it is stored."""
-    if is_tiff(path):
-        from mottle.io.tiff import read_file
-    else:
-        from mottle.io.pillow import read_file
-    return read_file(Path(path), page)
+    return _reader(path).read_file(Path(path), page)
+
+
+def read_header(path: str | os.PathLike[str]) -> Header:
+    """What a file's header says, with no pixel decoded."""
+    with naming(path):
+        return _reader(path).read_header(Path(path))
 
 
 def is_tiff(path: str | os.PathLike[str]) -> bool:
@@ -124,6 +126,10 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     except Exception as error:  # Decoders raise all kinds of errors on damaged files.
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error})"
         raise MottleError(f"{path}: {' '.join(cause.split())}") from error
+
+
+def _reader(path: str | os.PathLike[str]) -> ModuleType:
+    return importlib.import_module("mottle.io.tiff" if is_tiff(path) else "mottle.io.pillow")
 
 
 def _stored(source: Any) -> Stored:

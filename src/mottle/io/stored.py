@@ -18,6 +18,14 @@ SOFTWARE = "Mottle"
 ORIENTATION_TAG = 274
 
 
+@dataclass(frozen=True)
+class Header:
+    """The pixel count of a file's first picture, and the software that wrote it."""
+
+    pixels: int
+    software: str
+
+
 @dataclass(frozen=True, eq=False)
 class Stored:
     """(H, W, S) samples and what the file says of them. `orientation` is EXIF's, 1 to 8."""

@@ -14,7 +14,7 @@ from mottle.errors import MottleError
 from mottle.image import Georeference, PixelSize, check_size
 from mottle.io.encoding import Encoding
 from mottle.io.geotags import map_pixel_size, read_georeference
-from mottle.io.stored import ORIENTATION_TAG, Page, Stored, choose_page
+from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
 from mottle.io.tiff_metadata import read_encoding, read_pixel_size
 
 # Rows, columns, and the two kinds of channel. Every other axis counts pages.
@@ -125,6 +125,13 @@ def check_complete(series: Any) -> None:
         ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.uint64, casting="unsafe")
         if not ends.size or ends.max() > page.parent.filehandle.size:
             raise MottleError("the file is truncated")
+
+
+def read_header(path: Path) -> Header:
+    """What the first page's tags say."""
+    with tifffile.TiffFile(path) as file:
+        first = file.pages.first
+        return Header(first.imagelength * first.imagewidth, first.software)
 
 
 def read_file(path: Path, page: Page) -> Stored:

@@ -1,0 +1,84 @@
+"""Everything that a batch was asked for."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mottle import __version__
+from mottle.batch.finding import Masks
+from mottle.batch.records import digest
+from mottle.compute.lazy import lazy
+from mottle.inputs import checked
+from mottle.errors import MottleError
+from mottle.image import Image
+from mottle.io.kinds import output_name, raster_format
+from mottle.io.read import naming, read_image
+from mottle.meaning import Meaning
+from mottle.regions.detail import Detail
+
+if TYPE_CHECKING:
+    from mottle.model import Model
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How inputs are read. `options` are those of `read_image`."""
+
+    masks: Masks
+    options: dict[str, Any]
+
+    def read(self, path: Path) -> Image:
+        """One input."""
+        return read_image(path, mask=self.masks.of(path), **self.options)
+
+    def read_alike(
+        self, paths: Iterable[Path], color: str, failures: dict[Path, str]
+    ) -> Iterator[Image]:
+        """The inputs that can share a model with the first, one at a time. Others are noted."""
+        first = None
+        for path in paths:
+            try:
+                image = self.read(path)
+                with naming(path):
+                    image = checked(image, color=color)
+                meaning = Meaning.of(image)
+                if first is not None:
+                    meaning.check(first[0], str(path), first[1])
+            except MottleError as error:
+                failures[path] = str(error)
+                continue
+            if first is None or (meaning.pixel_size and not first[0].pixel_size):
+                first = meaning, str(path)
+            yield image
+        if first is None:
+            raise MottleError(f"no image could be read; the first: {next(iter(failures.values()))}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How each input is segmented and saved. Without a model, `fitting` holds `fit`'s options."""
+
+    reader: Reader
+    kinds: tuple[str, ...]
+    detail: Detail
+    fitting: dict[str, Any] = field(default_factory=dict)
+    model: "Model | None" = None
+    raster: str | None = None
+    simplify: float = 0
+    overwrite: bool = False
+
+    def names(self, image: Path, stem: str) -> dict[str, str]:
+        """The file name of each kind of output."""
+        raster = raster_format(image.name, self.raster)
+        return {kind: output_name(stem, kind, raster) for kind in self.kinds}
+
+    @lazy
+    def fingerprint(self) -> str | None:
+        """The model's, if there is one."""
+        return self.model and self.model.fingerprint
+
+    @lazy
+    def recipe(self) -> str:
+        """All that decides a result, but for the input and its mask."""
+        return digest(__version__, self.reader.options, self.detail, self.fingerprint or self.fitting)

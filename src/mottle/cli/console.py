@@ -1,0 +1,45 @@
+"""What commands print: plain lines, and a progress bar where a person is watching."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+
+def say(text: str) -> None:
+    """Print a line of the summary."""
+    print(_printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    """Print a line about something that went wrong."""
+    print(f"mottle: {_printable(text)}", file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 class" or "3 classes"."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+@contextlib.contextmanager
+def progress(title: str, total: int, *, show: bool = True) -> Iterator[Callable[[], None]]:
+    """Yield a function that advances a bar on standard error, if that is a terminal."""
+    if not (show and total > 1 and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True, highlight=False, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda: bar.advance(task)
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold line breaks, terminal codes or bytes that are no characters."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,157 @@
+"""The options that commands share. Their help is in these docstrings."""
+
+import ast
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+import mottle
+from mottle.errors import MottleError, check_count
+
+if TYPE_CHECKING:
+    from mottle.batch.settings import Reader
+
+CLASSES, REGIONS, OUTPUT, INPUT, RUNNING = (
+    Group(name, sort_key=place)
+    for place, name in enumerate(["Classes", "Regions", "Output", "Input", "Running"])
+)
+
+
+@Parameter(name="*", group=CLASSES)
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """How classes are found.
+
+    Parameters
+    ----------
+    classes
+        The number of classes. By default it is chosen from the image.
+    method
+        The default method, or the published one.
+    window
+        The side in pixels of the square over which texture is measured. By default, chosen.
+    set
+        One of the method's own settings, as NAME=VALUE. It may be repeated.
+    color
+        Whether channels are a colour or separate measurements. By default, as the file says.
+    seed
+        The seed for sampling.
+    """
+
+    classes: Annotated[int | None, Parameter(alias="-k")] = None
+    method: Literal["refined", "paper"] = "refined"
+    window: int | None = None
+    set: tuple[str, ...] = ()
+    color: Literal["auto", "srgb", "bands"] = "auto"
+    seed: int = 0
+
+    def arguments(self) -> dict[str, Any]:
+        """As the keywords of `mottle.fit`."""
+        from mottle.model import MOST_CLASSES
+
+        check_count("--classes", self.classes, most=MOST_CLASSES)
+        check_count("--window", self.window)
+        check_count("--seed", self.seed, least=0)
+        kind = getattr(mottle, self.method.capitalize())
+        method = kind(**dict(_setting(text, kind) for text in self.set))
+        return {
+            "n_classes": self.classes,
+            "method": method,
+            "window": self.window,
+            "color": self.color,
+            "rng": self.seed,
+        }
+
+
+@Parameter(name="*", group=INPUT)
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Which pixels are read.
+
+    Parameters
+    ----------
+    mask
+        An image that is black where pixels do not count, or a folder of them named as the inputs.
+    page
+        The page or frame to read, from 1, or "all" to take a TIFF's pages as bands.
+    bands
+        The bands to use, from 1, such as 4,3,2.
+    crop
+        The part to keep, as TOP,LEFT,BOTTOM,RIGHT in pixels. A negative one counts from the end.
+    recursive
+        Look for images in a folder's folders too.
+    """
+
+    mask: Path | None = None
+    page: str | None = None
+    bands: str | None = None
+    crop: str | None = None
+    recursive: Annotated[bool, Parameter(alias="-r")] = False
+
+    def reader(self) -> "Reader":
+        """What reads each input."""
+        from mottle.batch.finding import Masks
+        from mottle.batch.settings import Reader
+
+        page: Any = self.page
+        if page not in (None, "all"):
+            page = _numbers("--page", page, 'a number from 1, or "all"', 1)[0]
+        options = {
+            "page": page,
+            "bands": _numbers("--bands", self.bands, "numbers from 1, such as 4,3,2"),
+            "crop": _numbers("--crop", self.crop, "TOP,LEFT,BOTTOM,RIGHT in pixels", 4),
+        }
+        return Reader(Masks(self.mask), options)
+
+
+@Parameter(name="*", group=RUNNING)
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """How a command runs and reports.
+
+    Parameters
+    ----------
+    workers
+        The number of cores to use: all by default. It never changes a result.
+    json
+        Print the summary as JSON.
+    quiet
+        Print only warnings and errors.
+    """
+
+    workers: Annotated[int | None, Parameter(alias="-j")] = None
+    json: bool = False
+    quiet: Annotated[bool, Parameter(alias="-q")] = False
+
+    def cores(self) -> int:
+        """The number of threads to run."""
+        from mottle.compute.threads import count_workers
+
+        check_count("--workers", self.workers)
+        return count_workers(self.workers)
+
+
+def _numbers(option: str, text: str | None, form: str, count: int | None = None) -> Any:
+    if text is None:
+        return None
+    parts = [part.strip() for part in text.split(",")]
+    if not all(part.removeprefix("-").isdecimal() for part in parts) or count not in (None, len(parts)):
+        raise MottleError(f"{option} takes {form}, not {text!r}")
+    return tuple(map(int, parts))
+
+
+def _setting(text: str, kind: Any) -> tuple[str, Any]:
+    """NAME=VALUE, where the value is a number, true, false, none, or else a word."""
+    name, equals, value = text.partition("=")
+    name = name.strip().replace("-", "_")
+    defaults = {field.name: field.default for field in dataclasses.fields(kind) if field.init}
+    if not equals or name not in defaults:
+        known = ", ".join(f"{key}={default}" for key, default in defaults.items())
+        raise MottleError(f"--set {text}: the settings of this method are {known}")
+    try:
+        return name, ast.literal_eval(value.capitalize())
+    except (ValueError, SyntaxError):
+        return name, value

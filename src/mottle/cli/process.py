@@ -1,0 +1,45 @@
+"""The life of the command's process: a quick start, a prompt stop on Ctrl-C, and a quick exit."""
+
+import gc
+import io
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+
+INTERRUPTED = 130
+_GRACE_SECONDS = 0.5
+# Imports make a great many objects and no garbage, so the collector's usual 700 only costs time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def prepare() -> None:
+    """Set the process up. Call it once, from the main thread, before NumPy is imported."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Mottle has threads of its own, with which those of the linear algebra would only compete.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.detach())
+    threading.Thread(target=_stop_if_stuck, args=(signals,), daemon=True).start()
+
+
+def finish(status: int) -> None:
+    """Exit, without the collector's last walk over all of the compiler's objects."""
+    if status == INTERRUPTED:
+        os._exit(status)  # Threads may still be at work.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _stop_if_stuck(signals: socket.socket) -> None:
+    """Python acts on Ctrl-C only between calls, and a kernel or a decoder may run for seconds."""
+    while signals.recv(1) != bytes([signal.SIGINT]):
+        pass
+    time.sleep(_GRACE_SECONDS)
+    os.write(2, b"\x1b[?25h" * os.isatty(2) + b"mottle: interrupted\n")  # A bar hides the cursor.
+    os._exit(INTERRUPTED)

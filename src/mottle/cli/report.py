@@ -1,0 +1,95 @@
+"""The summary of `mottle segment`, in words or as JSON."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mottle.cli.console import counted, say, warn
+from mottle.cli.models import describe, describe_choices
+from mottle.cli.options import Fitting, Running
+
+if TYPE_CHECKING:
+    from mottle.batch.finding import Inputs
+    from mottle.batch.job import Outcome
+    from mottle.model import Model
+
+_SUMMARY_KEYS = ("shape", "n_classes", "window", "n_regions", "classes")
+
+
+class Report:
+    """Prints each outcome as it comes. `fitting` is given if each image has its own classes."""
+
+    def __init__(self, inputs: "Inputs", fitting: Fitting | None, running: Running) -> None:
+        self._inputs = inputs
+        self._fitting = fitting
+        self._running = running
+        self._model: dict[str, Any] | None = None
+        self._outcomes: dict[int, Outcome] = {}
+        if inputs.outputs:
+            self._say(f"Passing over {counted(len(inputs.outputs), 'earlier output')} of Mottle.")
+
+    @property
+    def failed(self) -> list[int]:
+        """The indices of the inputs that failed."""
+        return [index for index, outcome in self._outcomes.items() if outcome.error]
+
+    def add_model(self, model: "Model", path: Path, fitting: Fitting | None) -> None:
+        """Note the model that all images share, and how it was fitted if that was just now."""
+        self._model = describe(model, path)
+        self._say(f"Model {path}: {describe_choices(model.n_classes, model.window, fitting)}")
+
+    def add(self, index: int, outcome: "Outcome") -> None:
+        """Note what became of one input."""
+        self._outcomes[index] = outcome
+        if outcome.error:
+            warn(outcome.error)
+            return
+        summary = outcome.summary
+        facts = [describe_choices(summary["n_classes"], summary["window"], self._fitting)]
+        if summary["n_regions"]:
+            facts.append(counted(summary["n_regions"], "region"))
+        self._say(f"{outcome.image}: {', '.join(facts)}")
+        kept = [path for path in outcome.outputs.values() if path not in outcome.written]
+        for verb, paths in ("wrote", outcome.written), ("kept", kept):
+            if paths:
+                self._say(f"  {verb} {', '.join(map(str, paths))}")
+        for path in outcome.stale:
+            warn(f"{path} is out of date: it is from other settings, and was not asked for now")
+
+    def close(self, shares: Path | None) -> None:
+        """Sum up the batch."""
+        outcomes = [self._outcomes[index] for index in sorted(self._outcomes)]
+        counts = Counter(outcome.status for outcome in outcomes)
+        if self._running.json:
+            summary = {
+                "images": [_as_json(outcome) for outcome in outcomes],
+                **{status: counts[status] for status in ("written", "kept", "failed")},
+                "passed_over": list(map(str, self._inputs.outputs)),
+                "classes_comparable": self._model is not None,
+                "model": self._model,
+                "shares": shares and str(shares),
+            }
+            print(json.dumps(summary))
+        if len(outcomes) > 1:
+            tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
+            self._say(f"{counted(len(outcomes), 'image')}: {tally}.")
+        if shares:
+            self._say(f"All images share the model's classes. Their shares are in {shares}")
+        elif len(outcomes) > 1 and self._model is None:
+            self._say("Each image has its own classes. To compare them, use --together or --model.")
+
+    def _say(self, text: str) -> None:
+        if not (self._running.json or self._running.quiet):
+            say(text)
+
+
+def _as_json(outcome: "Outcome") -> dict[str, Any]:
+    return {
+        "input": str(outcome.image),
+        "status": outcome.status,
+        "error": outcome.error,
+        "outputs": {kind: str(path) for kind, path in outcome.outputs.items()},
+        "stale": list(map(str, outcome.stale)),
+        **{key: outcome.summary.get(key) for key in _SUMMARY_KEYS},
+    }

@@ -1,0 +1,166 @@
+"""`mottle segment`."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+import mottle
+from mottle.cli.console import progress
+from mottle.cli.models import fit_files
+from mottle.cli.options import CLASSES, OUTPUT, REGIONS, Fitting, Reading, Running
+from mottle.cli.report import Report
+from mottle.errors import MottleError, check_count, check_number, import_extra
+from mottle.io.kinds import DEFAULT_KINDS, check_kinds
+
+if TYPE_CHECKING:
+    from mottle.batch.settings import Settings
+
+
+@Parameter(name="*", group=REGIONS)
+@dataclass(frozen=True, kw_only=True)
+class Cutting:
+    """How fine regions are.
+
+    Parameters
+    ----------
+    regions
+        The number of regions. By default it suits the image.
+    region_size
+        In place of a number, the mean area of a region in pixels.
+    min_size
+        The least area of a region in pixels.
+    """
+
+    regions: int | None = None
+    region_size: int | None = None
+    min_size: int | None = None
+
+
+@Parameter(name="*", group=OUTPUT)
+@dataclass(frozen=True, kw_only=True)
+class Saving:
+    """What is written, and where.
+
+    Parameters
+    ----------
+    output
+        The folder for the outputs, which are named STEM.KIND.EXT.
+    save
+        Outputs beside the overlay, classes and regions, with commas between: memberships,
+        confidence, novelty, embedding, stages, polygons, table, shares, viewer, or all.
+    only
+        Write only what --save names, which may be overlay, classes or regions too.
+    format
+        That of the overlay, classes and regions. By default tif for a TIFF, else png.
+    simplify
+        How far polygons may cut corners, roughly in pixels.
+    overwrite
+        Replace outputs that exist. Without it, current ones are kept and others are an error.
+    """
+
+    output: Annotated[Path, Parameter(alias="-o")] = Path()
+    save: tuple[str, ...] = ()
+    only: bool = False
+    format: Literal["png", "tif"] | None = None
+    simplify: float = 0
+    overwrite: bool = False
+
+
+def segment(
+    images: list[Path],
+    /,
+    *,
+    fitting: Fitting = Fitting(),
+    model: Annotated[Path | None, Parameter(group=CLASSES)] = None,
+    together: Annotated[bool, Parameter(group=CLASSES)] = False,
+    cutting: Cutting = Cutting(),
+    saving: Saving = Saving(),
+    reading: Reading = Reading(),
+    running: Running = Running(),
+) -> int:
+    """Segment images into classes and regions.
+
+    Classes are kinds of stuff, and regions are connected things. Class numbers are comparable
+    between images only with --model or --together.
+
+    Parameters
+    ----------
+    images
+        Image files, or folders of them.
+    model
+        Apply this saved model's classes.
+    together
+        Fit one model on all the images, save it among the outputs, and apply it.
+    """
+    if model and (together or fitting != Fitting()):
+        raise MottleError(
+            "--model fixes the classes, so it goes with none of --together, --classes, --method, "
+            "--window, --set, --color and --seed"
+        )
+    settings, workers = _settings(cutting, saving, reading), running.cores()
+
+    from mottle.batch import shared
+    from mottle.batch.finding import find_inputs
+    from mottle.batch.running import run_batch
+    from mottle.batch.stems import choose_records
+
+    directory, masks = saving.output, settings.reader.masks
+    inputs = find_inputs(images, masks, recursive=reading.recursive)
+    paths, protected = inputs.images, [*inputs.images, *masks.files]
+    report = Report(inputs, None if model or together else fitting, running)
+    if model:
+        settings = replace(settings, model=mottle.load(model))
+    elif together:
+        # A file that the fit leaves out is reported when its turn comes to be segmented.
+        settings = replace(settings, model=fit_files(paths, settings.reader, fitting, running)[0])
+    else:
+        settings = replace(settings, fitting=fitting.arguments())
+    if settings.model and settings.fingerprint:
+        if not saving.overwrite:
+            shared.check_shares_free(directory, settings.fingerprint)
+        if model is None:
+            model = directory / shared.MODEL_NAME
+            shared.save_model(settings.model, model, protected, overwrite=saving.overwrite)
+        report.add_model(settings.model, model, fitting if together else None)
+
+    records = choose_records(paths, directory, settings.names, protected)
+    with progress("Segmenting", len(paths), show=not running.quiet) as advance:
+        for index, outcome in run_batch(paths, records, settings, workers):
+            report.add(index, outcome)
+            advance()
+    failed = [records[index] for index in report.failed]
+    shares = settings.fingerprint and shared.write_shares(directory, settings.fingerprint, failed)
+    report.close(shares or None)
+    return int(bool(failed))
+
+
+def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
+    """The settings but for the classes, checked before any image is read."""
+    from mottle.batch.settings import Settings
+    from mottle.regions.detail import Detail
+
+    check_count("--regions", cutting.regions)
+    check_count("--region-size", cutting.region_size)
+    check_count("--min-size", cutting.min_size, least=0)
+    check_number("--simplify", saving.simplify, least=0)
+    if cutting.regions and cutting.region_size:
+        raise MottleError("give --regions or --region-size, not both")
+    kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])
+    if not kinds:
+        raise MottleError("--only needs --save KIND,...")
+    if saving.simplify:
+        if "polygons" not in kinds:
+            raise MottleError("--simplify needs --save polygons")
+        import_extra("shapely", "geo")
+    if saving.output.exists() and not saving.output.is_dir():
+        raise MottleError(f"-o takes a folder, but {saving.output} is a file")
+    return Settings(
+        reading.reader(),
+        kinds,
+        Detail(cutting.regions, cutting.region_size, cutting.min_size),
+        raster=saving.format,
+        simplify=saving.simplify,
+        overwrite=saving.overwrite,
+    )
