@@ -8,6 +8,7 @@ from .errors import MottleError as MottleError
 from .image import Georeference as Georeference
 from .image import Image as Image
 from .image import PixelSize as PixelSize
+from .io.rasters import write_labels as write_labels
 from .io.read import read_image as read_image
 from .io.read import read_labels as read_labels
 from .model import Model as Model

@@ -109,11 +109,13 @@ class Image:
         """Rows and columns."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def crop(self, top: int, left: int, bottom: int, right: int) -> "Image":
+    def crop(
+        self, top: int | None, left: int | None, bottom: int | None, right: int | None
+    ) -> "Image":
         """A view of rows `top:bottom` and columns `left:right` that keeps its place on the map."""
         height, width = self.shape
         rows, columns = range(height)[top:bottom], range(width)[left:right]
-        if not (rows and columns) or bottom > height or right > width:
+        if not (rows and columns) or (bottom or 0) > height or (right or 0) > width:
             raise MottleError(
                 f"the crop (top {top}, left {left}, bottom {bottom}, right {right}) is empty "
                 f"or reaches outside the image's {height} rows and {width} columns"

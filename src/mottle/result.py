@@ -1,5 +1,8 @@
 """What segmenting an image gives: classes and regions, each computed when first read."""
 
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,10 +10,19 @@ import numpy as np
 from mottle.compute.lazy import lazy
 from mottle.features.color import Planes
 from mottle.image import Image
+from mottle.io.kinds import DEFAULT_KINDS
 from mottle.methods import ClassMaps
 from mottle.pictures.display import display_pixels
 from mottle.pictures.overlay import draw_overlay
 from mottle.regions.detail import Detail
+from mottle.tables import (
+    Table,
+    check_regions,
+    class_table,
+    count_classes,
+    region_table,
+    sum_regions,
+)
 from mottle.words import counted
 
 if TYPE_CHECKING:
@@ -82,6 +94,54 @@ class Result:
         """The classes' connected pieces, for a method that takes them as its regions."""
         find = getattr(self.model.method, "pieces", None)
         return find and find(self.classes, self.detail.min_size, self._workers)
+
+    def region_table(self, regions: np.ndarray | None = None) -> Table:
+        """Size, shape, mean and class of each of `regions` (by default, its own), as columns.
+
+        `pandas.DataFrame` takes the table as it is. Lengths are physical where they are known.
+        """
+        regions = self.regions if regions is None else check_regions(regions, self.classes)
+        maps = self.image.pixels, self.classes, self.confidence
+        sums = sum_regions(regions, *maps, self.model.n_classes)
+        return region_table(sums, self.image, self.model.class_names)
+
+    def class_table(self) -> Table:
+        """Each class's name, area and share of the valid pixels, as columns."""
+        counts = count_classes(self.classes, self.model.n_classes)
+        return class_table(counts, self.image, self.model.class_names)
+
+    def polygons(self, regions: np.ndarray | None = None, *, simplify: float = 0) -> dict[str, Any]:
+        """`regions` (by default, its own) as a GeoJSON FeatureCollection, with no gap between them.
+
+        They are in pixels, or in longitude and latitude for a georeferenced image. `simplify` is
+        how far they may cut corners, roughly in pixels.
+        """
+        from mottle.io.geojson import feature_collection
+        from mottle.regions.outlines import trace_outlines
+
+        table = self.region_table(regions)
+        outlines = trace_outlines(self.regions if regions is None else regions)
+        return feature_collection(outlines.simplified(simplify), table, self.image)
+
+    def save(
+        self,
+        directory: str | PathLike[str],
+        kinds: str | Iterable[str] = DEFAULT_KINDS,
+        *,
+        stem: str | None = None,
+        format: str | None = None,
+        simplify: float = 0,
+        overwrite: bool = False,
+    ) -> dict[str, Path]:
+        """Write `directory/STEM.KIND.EXT` for each kind, as the command does, and give the paths.
+
+        The kinds are overlay, classes, regions, memberships, confidence, novelty, embedding,
+        stages, polygons, table, shares and viewer. `format`, "png" or "tif", is that of the first
+        three. `stem` is the input file's by default.
+        """
+        from mottle.io.outputs import save_result
+
+        return save_result(self, directory, kinds, stem, format, simplify, overwrite)
 
     def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
         """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).

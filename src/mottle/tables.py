@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.jit import kernel
+from mottle.errors import MottleError
 from mottle.image import Image
+from mottle.regions.pieces import connected_pieces
 
 Table = dict[str, np.ndarray]
 
@@ -29,6 +31,20 @@ class RegionSums:
     class_counts: np.ndarray
 
 
+def check_regions(regions: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Refuse a caller's regions unless they are what a cut of this image could give."""
+    regions = np.asarray(regions)
+    if regions.shape == classes.shape and regions.dtype.kind in "iu":
+        count = connected_pieces(regions)[1]
+        numbers = np.unique(regions[regions != 0])
+        if np.array_equal(numbers, np.arange(1, count + 1)) and not regions[classes == 0].any():
+            return regions
+    raise MottleError(
+        f"regions must be {classes.shape} integers 1..R, each 4-connected and 0 where the image "
+        "is masked, as `hierarchy.cut` gives them"
+    )
+
+
 def sum_regions(
     regions: np.ndarray,
     pixels: np.ndarray,
@@ -43,9 +59,12 @@ def sum_regions(
     class_counts = np.zeros((count, n_classes), np.int64)
     step = max(1, _BLOCK_PIXELS // width)
     for top in range(0, height, step):
-        typed = (regions, np.int32), (pixels, float), (classes, np.int32), (confidence, np.float32)
-        blocks = [np.require(values[top : top + step], dtype, "CW") for values, dtype in typed]
-        _add_pixels(*blocks, float(origin[0] + top), float(origin[1]), totals, class_counts)
+        rows = slice(top, top + step)
+        _add_pixels(
+            _plain(regions[rows], np.int32), _plain(pixels[rows], np.float64),
+            _plain(classes[rows], np.int32), _plain(confidence[rows], np.float32),
+            float(origin[0] + top), float(origin[1]), totals, class_counts,
+        )  # fmt: skip
     return RegionSums(totals, class_counts)
 
 
@@ -82,7 +101,7 @@ def region_table(sums: RegionSums, image: Image, class_names: Sequence[str]) -> 
 def count_classes(classes: np.ndarray, n_classes: int) -> np.ndarray:
     """(H, K): the pixels of each class in each row."""
     counts = np.zeros((len(classes), n_classes + 1), np.int64)
-    _count_rows(np.require(classes, np.int32, "CW"), counts)
+    _count_rows(_plain(classes, np.int32), counts)
     return counts[:, 1:]
 
 
@@ -100,6 +119,11 @@ def class_table(counts: np.ndarray, image: Image, class_names: Sequence[str]) ->
         "unit": np.full(len(class_names), unit, object),
         "share": area / area.sum(),
     }
+
+
+def _plain(values: np.ndarray, dtype: type) -> np.ndarray:
+    """In the one layout that the kernels are compiled for."""
+    return np.require(values, dtype, ["C", "W"])
 
 
 def _steps(image: Image, rows: np.ndarray, columns: np.ndarray) -> tuple[tuple, str]:

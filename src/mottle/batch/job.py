@@ -101,6 +101,8 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
         "written" if due else "kept",
         outputs={kind: folder / name for kind, name in names.items()},
         written=[folder / name for name in due.values()],
-        stale=[folder / n for n, (made, _) in record.outputs.items() if not made.startswith(recipe)],
+        stale=[
+            folder / n for n, (made, _) in record.outputs.items() if not made.startswith(recipe)
+        ],
         summary=record.summary,
     )

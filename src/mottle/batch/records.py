@@ -38,7 +38,7 @@ class Record:
 
     @classmethod
     def read(cls, directory: Path, stem: str) -> "Record":
-        """The stem's record, less the files that are gone. Without one, no file counts as current."""
+        """The stem's record, less the files that are gone. Without one, no file is current."""
         try:
             record = cls(directory, stem, **json.loads(cls(directory, stem)._path.read_bytes()))
             record.outputs = {n: o for n, o in record.outputs.items() if (directory / n).exists()}
@@ -79,7 +79,9 @@ class Record:
         try:
             yield staged
             self.outputs |= {name: [recipes[name], identify(path)] for name, path in staged.items()}
-            kept = {key: value for key, value in vars(self).items() if key not in ("directory", "stem")}
+            kept = {
+                key: value for key, value in vars(self).items() if key not in ("directory", "stem")
+            }
             write_atomically(self._path, json.dumps(kept))
             for name, path in staged.items():
                 if path.is_dir():

@@ -9,9 +9,9 @@ from mottle import __version__
 from mottle.batch.finding import Masks
 from mottle.batch.records import digest
 from mottle.compute.lazy import lazy
-from mottle.inputs import checked
 from mottle.errors import MottleError
 from mottle.image import Image
+from mottle.inputs import checked
 from mottle.io.kinds import output_name, raster_format
 from mottle.io.read import naming, read_image
 from mottle.meaning import Meaning
@@ -76,9 +76,11 @@ class Settings:
     @lazy
     def fingerprint(self) -> str | None:
         """The model's, if there is one."""
-        return self.model and self.model.fingerprint
+        return self.model.fingerprint if self.model else None
 
     @lazy
     def recipe(self) -> str:
         """All that decides a result, but for the input and its mask."""
-        return digest(__version__, self.reader.options, self.detail, self.fingerprint or self.fitting)
+        return digest(
+            __version__, self.reader.options, self.detail, self.fingerprint or self.fitting
+        )

@@ -56,5 +56,7 @@ def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) ->
     if not rows:
         return None
     with Record(directory, _SHARES_STEM).replacing({SHARES_NAME: fingerprint}) as staged:
-        write_csv(staged[SHARES_NAME], {key: np.array([row[key] for row in rows]) for key in rows[0]})
+        write_csv(
+            staged[SHARES_NAME], {key: np.array([row[key] for row in rows]) for key in rows[0]}
+        )
     return directory / SHARES_NAME

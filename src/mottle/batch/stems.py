@@ -61,7 +61,11 @@ def _stems(source: Path) -> Iterator[str]:
     """For b/a.jpg: a, a_jpg, b_a, b_a_jpg, and then with two folders and a number."""
     typed = f"{source.stem}_{source.suffix[1:]}"
     folders = source.parent.parts[1:]
-    stems = [source.stem, typed, *("_".join([*folders[-1:], stem]) for stem in (source.stem, typed))]
+    stems = [
+        source.stem,
+        typed,
+        *("_".join([*folders[-1:], stem]) for stem in (source.stem, typed)),
+    ]
     yield from map(_shorten, stems)
     yield from (f"{_shorten('_'.join([*folders[-2:], source.stem]))}_{n}" for n in count(1))
 

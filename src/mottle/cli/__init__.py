@@ -17,7 +17,7 @@ app = App(
     name="mottle",
     help="Segment colour and textured images, with no labels.",
     version=__version__,
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )

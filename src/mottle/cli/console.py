@@ -15,11 +15,6 @@ def warn(text: str) -> None:
     print(f"mottle: {_printable(text)}", file=sys.stderr, flush=True)
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as "1 class" or "3 classes"."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 @contextlib.contextmanager
 def progress(title: str, total: int, *, show: bool = True) -> Iterator[Callable[[], None]]:
     """Yield a function that advances a bar on standard error, if that is a terminal."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import mottle
-from mottle.cli.console import counted, progress, say, warn
+from mottle.cli.console import progress, say, warn
 from mottle.cli.options import OUTPUT, Fitting, Reading, Running
 from mottle.errors import MottleError
+from mottle.words import counted
 
 if TYPE_CHECKING:
     from mottle.batch.settings import Reader
@@ -132,8 +133,9 @@ def describe(fitted: "mottle.Model", path: Path) -> dict[str, Any]:
 
 def describe_choices(n_classes: int, window: int, fitting: Fitting | None) -> str:
     """The class count and window, each marked if it was left to `fitting` to choose."""
-    chosen = [" (chosen)" * (value is None) for value in (fitting.classes, fitting.window)] if fitting else ["", ""]
-    return f"{counted(n_classes, 'class')}{chosen[0]}, window {window}{chosen[1]}"
+    given = (fitting.classes, fitting.window) if fitting else (n_classes, window)
+    first, second = ("" if value else " (chosen)" for value in given)
+    return f"{counted(n_classes, 'class')}{first}, window {window}{second}"
 
 
 def _edit(fitted: "mottle.Model", joins: Sequence[str], names: Sequence[str]) -> "mottle.Model":
@@ -151,4 +153,5 @@ def _edit(fitted: "mottle.Model", joins: Sequence[str], names: Sequence[str]) ->
         edited = edited.join(parts)
         now = [parts[0] if n in parts else n - sum(part < n for part in parts[1:]) for n in now]
     pairs = (text.split("=", 1) for text in names)
-    return edited.rename({now[number(key)]: value for key, value in pairs}) if names else edited
+    changes: dict[int | str, str] = {now[number(key)]: value for key, value in pairs}
+    return edited.rename(changes) if changes else edited

@@ -30,7 +30,7 @@ class Fitting:
     classes
         The number of classes. By default it is chosen from the image.
     method
-        The default method, or the published one.
+        The default, refined, or the published method.
     window
         The side in pixels of the square over which texture is measured. By default, chosen.
     set
@@ -38,7 +38,7 @@ class Fitting:
     color
         Whether channels are a colour or separate measurements. By default, as the file says.
     seed
-        The seed for sampling.
+        The seed for sampling: 0 by default.
     """
 
     classes: Annotated[int | None, Parameter(alias="-k")] = None
@@ -80,7 +80,8 @@ class Reading:
     bands
         The bands to use, from 1, such as 4,3,2.
     crop
-        The part to keep, as TOP,LEFT,BOTTOM,RIGHT in pixels. A negative one counts from the end.
+        The part to keep, as TOP,LEFT,BOTTOM,RIGHT in pixels. A negative one counts from the end,
+        and an empty one is the edge: 0,0,-60, drops a banner of 60 rows.
     recursive
         Look for images in a folder's folders too.
     """
@@ -138,9 +139,10 @@ def _numbers(option: str, text: str | None, form: str, count: int | None = None)
     if text is None:
         return None
     parts = [part.strip() for part in text.split(",")]
-    if not all(part.removeprefix("-").isdecimal() for part in parts) or count not in (None, len(parts)):
+    given = list(filter(None, parts)) if option == "--crop" else parts
+    if count not in (None, len(parts)) or not all(p.removeprefix("-").isdecimal() for p in given):
         raise MottleError(f"{option} takes {form}, not {text!r}")
-    return tuple(map(int, parts))
+    return tuple(int(part) if part else None for part in parts)
 
 
 def _setting(text: str, kind: Any) -> tuple[str, Any]:

@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mottle.cli.console import counted, say, warn
+from mottle.cli.console import say, warn
 from mottle.cli.models import describe, describe_choices
 from mottle.cli.options import Fitting, Running
+from mottle.words import counted
 
 if TYPE_CHECKING:
     from mottle.batch.finding import Inputs

@@ -46,7 +46,7 @@ class Saving:
     Parameters
     ----------
     output
-        The folder for the outputs, which are named STEM.KIND.EXT.
+        The folder for the outputs, which are named STEM.KIND.EXT. By default, this one.
     save
         Outputs beside the overlay, classes and regions, with commas between: memberships,
         confidence, novelty, embedding, stages, polygons, table, shares, viewer, or all.

@@ -101,7 +101,9 @@ def _features(outlines: Outlines, table: Table, frame: _Frame) -> Iterator[dict[
             if frame.image.georeference is None:
                 properties = _for_qupath(properties, kind, colors[properties["class"]])
             ends = outlines.rings[outlines.polygons[polygon] : outlines.polygons[polygon + 1] + 1]
-            rings = [outlines.points[start:stop].tolist() for start, stop in pairwise(ends.tolist())]
+            rings = [
+                outlines.points[start:stop].tolist() for start, stop in pairwise(ends.tolist())
+            ]
             geometry = {"type": "Polygon", "coordinates": rings}
             yield {"type": "Feature", "geometry": geometry, "properties": properties}
 

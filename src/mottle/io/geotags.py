@@ -81,7 +81,10 @@ def describe_crs(georeference: Georeference) -> str | None:
 
     content = io.BytesIO()
     tifffile.imwrite(content, np.zeros((1, 1), np.uint8), extratags=georeference_tags(georeference))
-    with import_extra("rasterio", "geo").MemoryFile(content.getvalue()) as file, file.open() as probe:
+    with (
+        import_extra("rasterio", "geo").MemoryFile(content.getvalue()) as file,
+        file.open() as probe,
+    ):
         crs = probe.crs or probe.gcps[1]
     return crs.to_wkt() if crs else None
 

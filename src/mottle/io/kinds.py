@@ -26,7 +26,9 @@ def check_kinds(kinds: str | Iterable[str]) -> tuple[str, ...]:
     lists = [kinds] if isinstance(kinds, str) else kinds
     wanted = {kind.strip() for names in lists for kind in str(names).split(",")}
     if unknown := wanted - {*EXTENSIONS, "all"}:
-        raise MottleError(f"there is no output {min(unknown)!r}: choose from {', '.join(EXTENSIONS)}")
+        raise MottleError(
+            f"there is no output {min(unknown)!r}: choose from {', '.join(EXTENSIONS)}"
+        )
     if "table" in wanted:
         wanted.add("shares")
     return tuple(kind for kind in EXTENSIONS if kind in wanted or "all" in wanted)

@@ -29,7 +29,7 @@ def encode_png(
     filtered[:, 0] = _UP_FILTER
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    data = imagecodecs.deflate_encode(filtered.data, level=1)
+    data = imagecodecs.deflate_encode(filtered.data, level=1)  # type: ignore[arg-type]
 
     kind = {1: _GREY, 3: _RGB, 4: _RGBA}[channels] if palette is None else _PALETTE
     chunks = [(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, kind, 0, 0, 0))]
@@ -43,9 +43,13 @@ def encode_png(
     chunks += [(b"iTXt", f"{key}\0\0\0\0\0{text}".encode()) for key, text in (notes or {}).items()]
     starts = range(0, len(data), _LONGEST_CHUNK)
     chunks += [(b"IDAT", bytes(data[start : start + _LONGEST_CHUNK])) for start in starts]
-    return b"".join([b"\x89PNG\r\n\x1a\n", *(_chunk(*each) for each in chunks), _chunk(b"IEND", b"")])
+    return b"".join(
+        [b"\x89PNG\r\n\x1a\n", *(_chunk(*each) for each in chunks), _chunk(b"IEND", b"")]
+    )
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:
     body = name + content
-    return struct.pack(">I", len(content)) + body + struct.pack(">I", imagecodecs.deflate_crc32(body))
+    return (
+        struct.pack(">I", len(content)) + body + struct.pack(">I", imagecodecs.deflate_crc32(body))
+    )

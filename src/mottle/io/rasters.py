@@ -32,7 +32,7 @@ def write_labels(
     """Write (H, W) labels so that `read_labels` gives them back exactly.
 
     A ".png" shows each label in its own colour. A ".tif" holds plain integers, with 0 as nodata.
-    `like` gives the pixel size and, to a TIFF, the georeference; `names` are those of labels 1, 2, …
+    `like` gives the pixel size and, to a TIFF, the georeference. `names` name labels 1, 2, …
     """
     labels = np.asarray(labels)
     if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "biu" or labels.min() < 0:
@@ -41,7 +41,9 @@ def write_labels(
         raise MottleError(f"the labels have shape {labels.shape}, but the image has {like.shape}")
     count = int(labels.max())
     if _is_tiff_name(path):
-        _write_tiff(path, labels.astype(np.min_scalar_type(count)), like, nodata=0, label_names=names)
+        _write_tiff(
+            path, labels.astype(np.min_scalar_type(count)), like, nodata=0, label_names=names
+        )
         return
     if count > _MOST_PNG_LABELS:
         raise MottleError(f"a PNG holds labels up to {_MOST_PNG_LABELS:,}: write a .tif instead")
@@ -49,7 +51,7 @@ def write_labels(
     content = encode_png(
         labels.astype(np.uint8) if indexed else label_colors(count).take(labels, axis=0),
         palette=palette()[: count + 1] if indexed else None,
-        pixel_size=like and like.pixel_size,
+        pixel_size=like.pixel_size if like else None,
         notes={"Class names": json.dumps(names, ensure_ascii=False)} if names else None,
     )
     write_atomically(path, content)
@@ -60,7 +62,7 @@ def write_picture(path: str | os.PathLike[str], rgb: np.ndarray, like: Image | N
     if _is_tiff_name(path):
         _write_tiff(path, rgb, like, photometric="rgb")
     else:
-        write_atomically(path, encode_png(rgb, pixel_size=like and like.pixel_size))
+        write_atomically(path, encode_png(rgb, pixel_size=like.pixel_size if like else None))
 
 
 def write_bands(
@@ -85,7 +87,7 @@ def tiff_options(
         tags.append((GDAL_NODATA_TAG, "s", 0, str(nodata), True))
     if band_names or label_names:
         tags.append((GDAL_METADATA_TAG, "s", 0, _gdal_metadata(band_names, label_names), True))
-    options = {"software": SOFTWARE, "metadata": None, "extratags": tags}
+    options: dict[str, Any] = {"software": SOFTWARE, "metadata": None, "extratags": tags}
     if georeference is None and (size := in_micrometres(pixel_size)):
         options |= {"resolution": (1e4 / size.x, 1e4 / size.y), "resolutionunit": "centimeter"}
     return options
@@ -100,7 +102,9 @@ def _write_tiff(
 ) -> None:
     import tifffile
 
-    options = tiff_options(like and like.pixel_size, like and like.georeference, **metadata)
+    options = tiff_options(
+        like.pixel_size if like else None, like.georeference if like else None, **metadata
+    )
     packing: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
     big = values.nbytes > _MOST_CLASSIC_TIFF_BYTES
     with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big) as file:
@@ -121,7 +125,9 @@ def _gdal_metadata(band_names: Sequence[str], label_names: Sequence[str]) -> byt
         f'<Item name="DESCRIPTION" sample="{sample}" role="description">{text(name)}</Item>'
         for sample, name in enumerate(band_names)
     ]
-    items += [f'<Item name="CLASS_{n}">{text(name)}</Item>' for n, name in enumerate(label_names, 1)]
+    items += [
+        f'<Item name="CLASS_{n}">{text(name)}</Item>' for n, name in enumerate(label_names, 1)
+    ]
     return f"<GDALMetadata>{''.join(items)}</GDALMetadata>".encode()
 
 

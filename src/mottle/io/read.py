@@ -3,8 +3,9 @@
 import contextlib
 import importlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,7 +26,7 @@ def read_image(
     *,
     page: Page = None,
     bands: Sequence[int] | None = None,
-    crop: tuple[int, int, int, int] | None = None,
+    crop: Sequence[int | None] | None = None,
     mask: Any = None,
 ) -> Image:
     """Read a PNG, JPEG, TIFF, WebP, BMP or GIF file: upright, and in the colours that it shows.
@@ -48,7 +49,11 @@ def read_image(
         if mask is not None:
             image = replace(image, mask=both(image.mask, as_mask(mask, image.shape)))
         if crop is not None:
-            if np.shape(crop) != (4,) or np.asarray(crop).dtype.kind not in "iu":
+            if (
+                not isinstance(crop, Sized)
+                or len(crop) != 4
+                or not all(isinstance(end, Integral | None) for end in crop)
+            ):
                 raise MottleError(f"crop must be (top, left, bottom, right) in pixels, not {crop}")
             image = image.crop(*crop)
         return checked(image)

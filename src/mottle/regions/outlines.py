@@ -35,7 +35,9 @@ class Outlines:
         """As shapely polygons."""
         shapely = import_extra("shapely", "geo")
         kind = shapely.GeometryType.POLYGON
-        return shapely.from_ragged_array(kind, self.points.astype(float), (self.rings, self.polygons))
+        return shapely.from_ragged_array(
+            kind, self.points.astype(float), (self.rings, self.polygons)
+        )
 
     def simplified(self, tolerance: float) -> "Outlines":
         """Without the corners of shared borders that enclose under `tolerance`² square pixels."""
