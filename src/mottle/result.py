@@ -77,7 +77,12 @@ class Result:
     @lazy
     def hierarchy(self) -> "Hierarchy":
         """Regions at every level of detail."""
-        raise NotImplementedError
+        from mottle.regions.build import build_hierarchy
+
+        cost = getattr(self.model.method, "merge", "formula")
+        return build_hierarchy(
+            self._planes, lambda: self._maps.cue, self.detail, cost, self._workers, self._pieces
+        )
 
     @lazy
     def regions(self) -> np.ndarray:

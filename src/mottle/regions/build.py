@@ -1,0 +1,68 @@
+"""The region stages, composed: relief, superpixels, graph, merging, hierarchy."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mottle.compute.threads import run_each
+from mottle.features.color import Planes
+from mottle.methods import TextureCue
+from mottle.regions.cells import Grid
+from mottle.regions.costs import DEFAULT_LEVEL, MergeCost, load_weights
+from mottle.regions.detail import Detail
+from mottle.regions.graph import RegionGraph, contract
+from mottle.regions.hierarchy import Hierarchy
+from mottle.regions.merging import Merges, merge
+from mottle.regions.pieces import connected_pieces
+from mottle.regions.relief import Relief, survey
+from mottle.regions.statistics import build_graph
+from mottle.regions.superpixels import find_superpixels
+
+
+def build_hierarchy(
+    planes: Planes,
+    find_cue: Callable[[], TextureCue],
+    detail: Detail,
+    cost: str,
+    workers: int,
+    pieces: np.ndarray | None = None,
+) -> Hierarchy:
+    """Merge superpixels by the `cost` of that name. Given `pieces` become the default cut."""
+    area = planes.values[0].size if planes.mask is None else np.count_nonzero(planes.mask)
+    grid, weights = Grid.choose(area, detail), load_weights(cost)
+
+    def find_leaves() -> tuple[Relief, np.ndarray]:
+        relief = survey(planes, grid, weights, workers)
+        leaves = find_superpixels(relief, workers)
+        return relief, leaves if pieces is None else _intersect(leaves, pieces, workers)
+
+    jobs: list[Callable[[], Any]] = [find_cue, find_leaves]
+    cue, (relief, leaves) = run_each(lambda job: job(), jobs, workers)
+    graph, areas = build_graph(leaves, relief, cue, workers)
+    merge_all = partial(merge, cost=MergeCost(grid, weights), frame_area=grid.frame_area)
+    if pieces is None:
+        merges = merge_all(graph)
+        return Hierarchy(leaves, areas, merges.links, merges.levels, DEFAULT_LEVEL, workers)
+    owners = np.zeros(len(areas) + 1, np.int32)
+    owners[leaves] = pieces
+    return Hierarchy(leaves, areas, *_merge_through(graph, owners[1:], merge_all), 0.5, workers)
+
+
+def _intersect(leaves: np.ndarray, pieces: np.ndarray, workers: int) -> np.ndarray:
+    pairs = pieces * np.int64(leaves.max() + 1) + leaves
+    return connected_pieces((pairs % np.iinfo(np.int32).max + 1) * (pieces > 0), workers)[0]
+
+
+def _merge_through(
+    graph: RegionGraph, pieces: np.ndarray, merge_all: Callable[[RegionGraph], Merges]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Links and levels that complete each piece below level 0.5, and join pieces above it."""
+    inner = pieces[graph.ends[:, 0]] == pieces[graph.ends[:, 1]]
+    within = merge_all(
+        RegionGraph(graph.sums, graph.ends[inner], graph.borders[inner], graph.contacts[inner])
+    )
+    across = merge_all(contract(graph, within.owners))
+    levels = np.concatenate([within.levels, 1 + across.levels]) / 2
+    return np.concatenate([within.links, across.links]), levels

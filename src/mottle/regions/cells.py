@@ -1,0 +1,114 @@
+"""The grid of square cells on which regions are found, and the image averaged on it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.compute.jit import kernel
+from mottle.compute.products import matmul
+from mottle.compute.threads import run_bands
+from mottle.features.color import Planes
+from mottle.regions.detail import Detail
+
+# A frame is seen on at most this many cells. More find finer things, and cost time in proportion.
+FRAME_CELLS = 45_000
+# The side of a superpixel, in cells. Smaller ones follow thin things; larger ones merge faster.
+SPACING = 5
+# A region of a wanted size spans at least this many cells and superpixels, where pixels allow.
+_REGION_CELLS = 150
+_REGION_SUPERPIXELS = 4
+# The merge cost treats regions of a wanted size as if this many of them filled a photograph.
+_REGIONS_IN_FRAME = 20
+
+LIGHTNESS, GREEN_RED, BLUE_YELLOW, GRAIN = range(4)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Pixels along a cell, cells along a superpixel, and the area that sizes are judged against."""
+
+    cell: int
+    spacing: int
+    frame_area: float
+
+    @classmethod
+    def choose(cls, area: int, detail: Detail) -> "Grid":
+        """The grid for an image with `area` valid pixels: relative to it, unless sizes are given."""
+        size = detail.region_size or area / (detail.n_regions or 1)
+        cell = math.ceil(math.sqrt(area / FRAME_CELLS))
+        cell = max(1, min(cell, int(math.sqrt(size / _REGION_CELLS))))
+        spacing = max(1, min(SPACING, int(math.sqrt(size / _REGION_SUPERPIXELS) / cell)))
+        frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
+        return cls(cell, spacing, frame_area)
+
+
+def lab_like(planes: Planes) -> np.ndarray:
+    """(3, H, W): Lab itself, or the bands' mean and their first two cosine components."""
+    if planes.color == "srgb":
+        return planes.values
+    count = len(planes.values)
+    basis = np.cos(np.pi * np.outer(range(3), np.arange(count) + 0.5) / count) / count
+    basis[count:] = 0
+    return matmul(basis, planes.values.reshape(count, -1)).reshape(3, *planes.shape)
+
+
+def average_cells(lab: np.ndarray, mask: np.ndarray | None, cell: int, workers: int) -> np.ndarray:
+    """(4, h, w): each cell's mean L, a and b, and its grain, the standard deviation of L.
+
+    `lab` is 0 where masked. A cell with no valid pixel copies one that has some.
+    """
+    _, height, width = lab.shape
+    rows, columns = -(-height // cell), -(-width // cell)
+    sums = np.empty((5, rows, columns), np.float32)
+    valid = np.ones((1, width), np.bool_) if mask is None else mask
+    run_bands(
+        _sum_cells, lab, valid, cell, sums, rows=rows, row_cost=cell * width // 4, workers=workers
+    )
+    counts = sums[-1]
+    cells = sums[:-1] / np.maximum(counts, 1)
+    cells[GRAIN] = np.sqrt(np.maximum(cells[GRAIN] - cells[LIGHTNESS] ** 2, 0))
+    if mask is not None:
+        filled = counts > 0
+        cells = np.take_along_axis(cells, _nearest_true(filled)[None], axis=2)
+        cells = cells.take(_nearest_true(filled.any(axis=1)[None])[0], axis=1)
+    return cells
+
+
+def _nearest_true(flags: np.ndarray) -> np.ndarray:
+    """For each entry, the column of the nearest True in its row, if there is one."""
+    width = flags.shape[1]
+    columns = np.arange(width)
+    before = np.maximum.accumulate(np.where(flags, columns, -2 * width), axis=1)
+    after = np.minimum.accumulate(np.where(flags, columns, 3 * width)[:, ::-1], axis=1)[:, ::-1]
+    return np.where(columns - before <= after - columns, before, after).clip(0, width - 1)
+
+
+@kernel
+def _sum_cells(
+    lab: np.ndarray, valid: np.ndarray, cell: int, sums: np.ndarray, start: int, stop: int
+) -> None:
+    """Sum L, a, b, L² and `valid`, whose last row stands for any rows that it lacks."""
+    _, height, width = lab.shape
+    line = np.empty(sums.shape[2] * cell, np.float32)
+    for row in range(start, stop):
+        for plane in range(5):
+            for x in range(len(line)):
+                line[x] = 0
+            for y in range(row * cell, min((row + 1) * cell, height)):
+                values, flags = lab[plane % 3, y], valid[min(y, len(valid) - 1)]
+                if plane < 3:
+                    for x in range(width):
+                        line[x] += values[x]
+                elif plane == 3:
+                    for x in range(width):
+                        line[x] += values[x] * values[x]
+                else:
+                    for x in range(width):
+                        line[x] += np.float32(flags[x])
+            out = sums[plane, row]
+            for column in range(len(out)):
+                out[column] = line[np.uint64(column * cell)]
+            for offset in range(1, cell):
+                for column in range(len(out)):
+                    out[column] += line[np.uint64(column * cell + offset)]

@@ -1,0 +1,236 @@
+"""What a merge cost knows about a border. Training and inference both read it from here."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mottle.compute.jit import helper, kernel
+from mottle.compute.simd import LANES, add_lanes, fast_log, load, multiply_add, splat
+from mottle.regions import graph as column
+from mottle.regions.cells import Grid
+from mottle.regions.graph import GROUP, RegionGraph
+
+f32 = np.float32
+# Borders are costed this many at a time, so that their evidence stays in the cache.
+_BATCH = 1440
+_TINY = f32(1e-3)
+
+
+class RegionFacts(NamedTuple):
+    """One side of a border. All are positive, since costs read their logarithms."""
+
+    share_of_frame: Any
+    perimeter: Any
+    lightness: Any
+    chroma: Any
+    lightness_variance: Any
+    chroma_variance: Any
+    kinship_variance: Any
+    embedding_variance: Any
+    grain: Any
+    gradient: Any
+    inner_chance: Any
+    outline_chance: Any
+    weakest_border: Any
+    neighbours: Any
+
+
+class BorderFacts(NamedTuple):
+    """The border itself, and how its two sides differ. All are positive."""
+
+    length: Any
+    share_of_outline: Any
+    chance: Any
+    chance_root: Any
+    chance_squared: Any
+    no_chance: Any
+    near_chance: Any
+    slope: Any
+    lightness_step: Any
+    chroma_step: Any
+    embedding_step: Any
+    membership_step: Any
+    close_lightness_contrast: Any
+    close_chroma_contrast: Any
+    far_lightness_contrast: Any
+    far_chroma_contrast: Any
+    lightness_gap: Any
+    chroma_gap: Any
+    lightness_bins_gap: Any
+    chroma_bins_gap: Any
+    gradient_bins_gap: Any
+    membership_gap: Any
+    embedding_gap: Any
+    kinship_gap: Any
+    frame_cells: Any
+    frame_chance: Any
+    frame_gradient: Any
+    frame_regions: Any
+
+
+_N_BORDER, _N_REGION = len(BorderFacts._fields), len(RegionFacts._fields)
+N_FACTS = _N_BORDER + 2 * _N_REGION
+_OUTLINE_LENGTH, _OUTLINE_CHANCE, _WEAKNESS, _NEIGHBOURS = range(4)
+
+
+def name_facts(facts: np.ndarray) -> tuple[BorderFacts, RegionFacts, RegionFacts]:
+    """The rows of one batch of `gather_evidence`: the border, its smaller and its larger side."""
+    border, smaller, larger = np.split(facts, [_N_BORDER, _N_BORDER + _N_REGION])
+    return BorderFacts(*border), RegionFacts(*smaller), RegionFacts(*larger)
+
+
+def gather_evidence(graph: RegionGraph, grid: Grid) -> Iterator[np.ndarray]:
+    """The logarithms of all facts, (N_FACTS, borders), for one batch of borders after another."""
+    count = len(graph.sums)
+    outlines = np.zeros((count, 4), np.float32)
+    _sum_outlines(graph.ends, graph.borders, outlines)
+    profiles = np.empty((count, column.N_SUMS), np.float32)
+    regions = np.empty((count, _N_REGION), np.float32)
+    frame = _profile(graph.sums, outlines, f32(grid.cell), f32(grid.frame_area), profiles, regions)
+    for start in range(0, len(graph.ends), _BATCH):
+        ends, borders = graph.ends[start : start + _BATCH], graph.borders[start : start + _BATCH]
+        facts = np.empty((N_FACTS, len(ends)), np.float32)
+        _compare(ends, borders, outlines, profiles, regions, f32(grid.cell), frame, facts)
+        yield facts
+
+
+@kernel
+def _sum_outlines(ends: np.ndarray, borders: np.ndarray, outlines: np.ndarray) -> None:
+    for border in range(len(ends)):
+        length, chance = borders[border, column.LENGTH], borders[border, column.ON]
+        for side in range(2):
+            region = np.uint32(ends[border, side])
+            outlines[region, _OUTLINE_LENGTH] += length
+            outlines[region, _OUTLINE_CHANCE] += chance
+            outlines[region, _WEAKNESS] = max(outlines[region, _WEAKNESS], f32(1) - chance / length)
+            outlines[region, _NEIGHBOURS] += f32(1)
+
+
+@helper
+def _variance(means: np.ndarray, squared: int, first: int, count: int) -> np.float32:
+    variance = means[squared]
+    for place in range(first, first + count):
+        variance -= means[place] * means[place]
+    return max(variance, f32(0))
+
+
+@kernel
+def _profile(
+    sums: np.ndarray,
+    outlines: np.ndarray,
+    cell: np.float32,
+    frame_area: np.float32,
+    profiles: np.ndarray,
+    regions: np.ndarray,
+) -> tuple:
+    """Turn sums into means, and shares into their roots, whose distances are Hellinger's."""
+    area, samples, chance, gradient = 0.0, 1e-9, 0.0, 0.0
+    for region in range(len(sums)):
+        total, means, outline = sums[region], profiles[region], outlines[region]
+        scale = f32(1) / max(total[column.SAMPLES], f32(1))
+        for place in range(column.N_SUMS):
+            means[place] = total[place] * scale
+        for place in range(column.L_BINS, column.EMBEDDING):
+            means[place] = np.sqrt(means[place])
+        facts = RegionFacts(
+            share_of_frame=min(max(total[column.AREA] / frame_area, f32(1e-5)), f32(1)),
+            perimeter=(outline[_OUTLINE_LENGTH] + cell) / np.sqrt(total[column.AREA] + f32(1)),
+            lightness=max(means[column.L], f32(0)) + f32(10),
+            chroma=means[column.AB_SQUARED] + f32(4),
+            lightness_variance=_variance(means, column.L_SQUARED, column.L, 1) + f32(0.5),
+            chroma_variance=_variance(means, column.AB_SQUARED, column.A, 2) + f32(0.5),
+            kinship_variance=_variance(means, column.KINSHIP_SQUARED, column.KINSHIP, GROUP)
+            + _TINY,
+            embedding_variance=_variance(means, column.EMBEDDING_SQUARED, column.EMBEDDING, GROUP)
+            + f32(0.1),
+            grain=means[column.GRAIN] + f32(0.3),
+            gradient=means[column.GRADIENT] + f32(1),
+            inner_chance=means[column.CHANCE] + _TINY,
+            outline_chance=outline[_OUTLINE_CHANCE] / max(outline[_OUTLINE_LENGTH], f32(1)) + _TINY,
+            weakest_border=f32(1) - outline[_WEAKNESS] + _TINY,
+            neighbours=min(max(outline[_NEIGHBOURS], f32(1)), f32(30)),
+        )
+        for place in range(_N_REGION):
+            regions[region, place] = facts[place]
+        area += total[column.AREA]
+        samples += total[column.SAMPLES]
+        chance += total[column.CHANCE]
+        gradient += total[column.GRADIENT]
+    cells, crowd = frame_area / np.float64(cell) ** 2, len(sums) * frame_area / area
+    return cells, chance / samples + _TINY, gradient / samples + 1, crowd
+
+
+@helper
+def _gap(profiles: np.ndarray, first: int, second: int, group: int) -> np.float32:
+    """The squared distance between two regions in one group of columns."""
+    total = splat(f32(0))
+    for place in range(group, group + GROUP, LANES):
+        one = load(profiles, first * column.N_SUMS + place)
+        step = multiply_add(splat(f32(-1)), load(profiles, second * column.N_SUMS + place), one)
+        total = multiply_add(step, step, total)
+    return add_lanes(total) + _TINY
+
+
+@kernel
+def _compare(
+    ends: np.ndarray,
+    borders: np.ndarray,
+    outlines: np.ndarray,
+    profiles: np.ndarray,
+    regions: np.ndarray,
+    cell: np.float32,
+    frame: tuple,
+    out: np.ndarray,
+) -> None:
+    for border in range(len(ends)):
+        small, large = np.uint32(ends[border, 0]), np.uint32(ends[border, 1])
+        if regions[small, 0] > regions[large, 0]:
+            small, large = large, small
+        sums, one, other = borders[border], profiles[small], profiles[large]
+        mean = f32(1) / sums[column.LENGTH]
+        close, far = column.CLOSE_CONTRAST, column.FAR_CONTRAST
+        facts = BorderFacts(
+            length=min(sums[column.LENGTH] / cell, f32(1000)),
+            share_of_outline=sums[column.LENGTH] / outlines[small, _OUTLINE_LENGTH],
+            chance=sums[column.ON] * mean + _TINY,
+            chance_root=sums[column.ON_ROOT] * mean + _TINY,
+            chance_squared=sums[column.ON_SQUARED] * mean + _TINY,
+            no_chance=f32(1.02) - sums[column.ON] * mean,
+            near_chance=sums[column.NEAR] * mean + _TINY,
+            slope=sums[column.SLOPE] * mean + f32(1),
+            lightness_step=sums[column.L_STEP] * mean + f32(0.3),
+            chroma_step=sums[column.AB_STEP] * mean + f32(0.3),
+            embedding_step=sums[column.EMBEDDING_STEP] * mean + f32(0.3),
+            membership_step=sums[column.MEMBERSHIP_STEP] * mean + f32(0.02),
+            close_lightness_contrast=abs(sums[close]) * mean + f32(0.3),
+            close_chroma_contrast=np.sqrt(sums[close + 1] ** 2 + sums[close + 2] ** 2) * mean
+            + f32(0.3),
+            far_lightness_contrast=abs(sums[far]) * mean + f32(0.3),
+            far_chroma_contrast=np.sqrt(sums[far + 1] ** 2 + sums[far + 2] ** 2) * mean + f32(0.3),
+            lightness_gap=abs(one[column.L] - other[column.L]) + f32(1),
+            chroma_gap=(one[column.A] - other[column.A]) ** 2
+            + (one[column.B] - other[column.B]) ** 2
+            + f32(1),
+            lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
+            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
+            + _gap(profiles, small, large, column.B_BINS)
+            + f32(0.02),
+            gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
+            membership_gap=_gap(profiles, small, large, column.MEMBERSHIPS) + f32(0.02),
+            embedding_gap=_gap(profiles, small, large, column.EMBEDDING) + f32(0.1),
+            kinship_gap=_gap(profiles, small, large, column.KINSHIP),
+            frame_cells=f32(min(max(frame[0], 4000), 60000)),
+            frame_chance=f32(frame[1]),
+            frame_gradient=f32(frame[2]),
+            frame_regions=f32(frame[3]),
+        )
+        for place in range(_N_BORDER):
+            out[place, border] = facts[place]
+        for place in range(_N_REGION):
+            out[_N_BORDER + place, border] = regions[small, place]
+            out[_N_BORDER + _N_REGION + place, border] = regions[large, place]
+    for place in range(N_FACTS):
+        line = out[place]
+        for border in range(len(line)):
+            line[border] = fast_log(line[border])

@@ -1,0 +1,112 @@
+"""Merge regions in rounds: cost every border at once, and join the cheapest that do not clash."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.compute.jit import kernel
+from mottle.regions.graph import AREA, RegionGraph, contract
+from mottle.regions.hierarchy import number_groups
+
+# With more than this many regions in a frame, a round considers this many borders for each.
+# Larger rounds are faster; smaller ones decide on fresher statistics.
+PACE = ((600, 0.9), (200, 0.45), (40, 0.2), (0, 0.08))
+# A region may take in any number of neighbours in one round if they are this much smaller.
+# Otherwise a background with many holes would need a round for each.
+_SPECK_RATIO = 32
+_FREE, _HOST, _TAKEN, _WAITING = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Merges:
+    """`links` and `levels` as in `Hierarchy`, the graph that is left, and each region's place in it."""
+
+    links: np.ndarray
+    levels: np.ndarray
+    graph: RegionGraph
+    owners: np.ndarray
+
+
+def merge(
+    graph: RegionGraph,
+    cost: Callable[[RegionGraph], np.ndarray],
+    frame_area: float,
+    *,
+    frozen: np.ndarray | None = None,
+    stop: float = 1.0,
+) -> Merges:
+    """Merge until no border costs `stop` or less. A merge's level is the highest cost in it.
+
+    Regions marked `frozen` stay as they are, and one that would join them first waits too.
+    """
+    count = len(graph.sums)
+    owners, heights = np.arange(count, dtype=np.int32), np.zeros(count, np.float32)
+    frozen = np.zeros(count, bool) if frozen is None else frozen
+    frames = max(1.0, graph.sums[:, AREA].sum(dtype=np.float64) / frame_area)
+    links, levels = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)]
+    while len(graph.ends):
+        costs = cost(graph)
+        pace = next(share for least, share in PACE if count / frames > least)
+        chosen, reached = np.empty(count, np.int64), np.empty(count, np.float32)
+        made = _choose(
+            _rising(costs), costs, graph.ends, graph.sums, max(1, int(pace * count)), stop,
+            frozen * np.uint8(_WAITING), heights, chosen, reached,
+        )  # fmt: skip
+        if not made:
+            break
+        links.append(graph.contacts[chosen[:made]])
+        levels.append(reached[:made])
+        numbers = number_groups(count, graph.ends[chosen[:made]])[1:] - 1
+        graph, owners, count = contract(graph, numbers), numbers[owners], count - made
+        heights, frozen = _carry(heights, numbers, count), _carry(frozen, numbers, count)
+    order = _rising(all_levels := np.concatenate(levels))
+    return Merges(np.concatenate(links)[order], all_levels[order], graph, owners)
+
+
+def _rising(values: np.ndarray) -> np.ndarray:
+    """A stable argsort of float32 values of 0 or more, by one quick sort of packed keys."""
+    keys = values.view(np.int32).astype(np.int64) << 32 | np.arange(len(values))
+    keys.sort()
+    return keys & 0xFFFFFFFF
+
+
+def _carry(values: np.ndarray, numbers: np.ndarray, count: int) -> np.ndarray:
+    carried = np.zeros(count, values.dtype)
+    np.maximum.at(carried, numbers, values)
+    return carried
+
+
+@kernel
+def _choose(
+    order: np.ndarray,
+    costs: np.ndarray,
+    ends: np.ndarray,
+    sums: np.ndarray,
+    quota: int,
+    stop: float,
+    states: np.ndarray,
+    heights: np.ndarray,
+    chosen: np.ndarray,
+    levels: np.ndarray,
+) -> int:
+    """Pick, from the `quota` cheapest borders, those that share no region, and raise `heights`."""
+    made = 0
+    for border in order:
+        if quota == 0 or costs[border] > stop:
+            break
+        small, large = ends[border, 0], ends[border, 1]
+        if sums[small, AREA] > sums[large, AREA]:
+            small, large = large, small
+        if states[small] == _WAITING or states[large] == _WAITING:
+            for end in (small, large):
+                states[end] = _WAITING if states[end] == _FREE else states[end]
+            continue
+        quota -= 1
+        speck = states[large] == _HOST and sums[small, AREA] * _SPECK_RATIO < sums[large, AREA]
+        if states[small] == _FREE and (states[large] == _FREE or speck):
+            states[small], states[large] = _TAKEN, _HOST
+            heights[large] = max(costs[border], heights[small], heights[large])
+            chosen[made], levels[made] = border, heights[large]
+            made += 1
+    return made

@@ -1,0 +1,96 @@
+"""An image as merging sees it: colour, gradient and the chance of a border, on each cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.compute.jit import kernel
+from mottle.features.color import Planes
+from mottle.regions.cells import Grid, average_cells, lab_like
+from mottle.regions.network import KINSHIP_CHANNELS, find_borders
+
+# How much more a step in chroma says about a border than an equal step in lightness, squared.
+CHROMA_WEIGHT = 3
+# Without the network, a gradient of this many Lab units a cell counts as an even chance.
+_EVEN_GRADIENT = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """Maps of an image on its grid of (h, w) cells. `lab` and `mask` keep every pixel."""
+
+    grid: Grid
+    lab: np.ndarray
+    mask: np.ndarray | None
+    cells: np.ndarray  # (4, h, w), from `average_cells`
+    smooth: np.ndarray  # (3, h, w): Lab, blurred over about a cell
+    gradient: np.ndarray  # (h, w)
+    chances: np.ndarray  # (2, h, w): of a border on the cell, and near it
+    kinship: np.ndarray  # (8, h / 2, w / 2)
+
+
+def survey(
+    planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
+) -> Relief:
+    """Map an image, with the border network's `weights` or, without them, by its gradient."""
+    lab = lab_like(planes)
+    cells = average_cells(lab, planes.mask, grid.cell, workers)
+    smooth = _blur(cells[:3])
+    gradient = _steepness(cells[:3])
+    if weights is None:
+        slope = gradient + _steepness(smooth)
+        chances = np.stack([slope / (slope + _EVEN_GRADIENT)] * 2)
+        kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
+    else:
+        chances, kinship = find_borders(cells, weights, workers)
+    return Relief(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship)
+
+
+def _steepness(lab: np.ndarray) -> np.ndarray:
+    return steepness(lab, np.array([1, CHROMA_WEIGHT, CHROMA_WEIGHT], np.float32))
+
+
+def steepness(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The root of the weighted sum, over maps, of squared differences between opposite neighbours."""
+    out = np.zeros(maps.shape[1:], np.float32)
+    _add_squared_steps(np.ascontiguousarray(maps), weights, out)
+    return np.sqrt(out, out=out)
+
+
+def _blur(maps: np.ndarray) -> np.ndarray:
+    out = np.empty_like(maps)
+    _blur_maps(maps, out)
+    return out
+
+
+@kernel
+def _add_squared_steps(maps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    channels, height, width = maps.shape
+    for y in range(height):
+        line = out[y]
+        for channel in range(channels):
+            above, below = maps[channel, max(y - 1, 0)], maps[channel, min(y + 1, height - 1)]
+            here, weight = maps[channel, y], weights[channel]
+            for x in range(width):
+                line[x] += weight * (below[x] - above[x]) ** 2
+            for x in range(width - 2):
+                line[x + 1] += weight * (here[x + 2] - here[x]) ** 2
+
+
+@kernel
+def _blur_maps(maps: np.ndarray, out: np.ndarray) -> None:
+    """The 1-2-1 filter each way, with the outer rows and columns repeated."""
+    channels, height, width = maps.shape
+    line = np.empty(width + 2, np.float32)
+    for channel in range(channels):
+        for y in range(height):
+            above, below = maps[channel, max(y - 1, 0)], maps[channel, min(y + 1, height - 1)]
+            here, blurred = maps[channel, y], out[channel, y]
+            for x in range(width):
+                line[x + 1] = above[x] + here[x] + here[x] + below[x]
+            line[0], line[width + 1] = line[1], line[width]
+            for x in range(width):
+                blurred[x] = (line[x] + line[x + 1] + line[x + 1] + line[x + 2]) * np.float32(
+                    1 / 16
+                )

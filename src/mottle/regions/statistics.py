@@ -1,0 +1,210 @@
+"""Build the graph of a label image: sum the relief and the texture cue over regions and borders."""
+
+import numpy as np
+
+from mottle.compute.jit import helper, kernel
+from mottle.compute.threads import run_each
+from mottle.methods import TextureCue
+from mottle.regions import graph as column
+from mottle.regions.cells import GRAIN
+from mottle.regions.graph import GROUP, RegionGraph, group_borders
+from mottle.regions.relief import Relief, steepness
+
+
+def build_graph(
+    leaves: np.ndarray, relief: Relief, cue: TextureCue, workers: int
+) -> tuple[RegionGraph, np.ndarray]:
+    """The graph of labels 1..n, as regions 0..n−1, and their exact areas. Label 0 is left out."""
+    jobs = (_describe_borders, _describe_regions)
+    (ends, borders), (sums, areas) = run_each(lambda job: job(leaves, relief, cue), jobs, workers)
+    return RegionGraph(sums, ends, borders, ends), areas
+
+
+def _describe_regions(
+    leaves: np.ndarray, relief: Relief, cue: TextureCue
+) -> tuple[np.ndarray, np.ndarray]:
+    count = int(leaves.max()) + 1
+    areas, spots = np.zeros(count, np.int64), np.zeros((count, 2), np.int32)
+    _measure_areas(leaves, areas, spots)
+    sums = np.zeros((count, column.N_SUMS), np.float32)
+    _sum_samples(
+        leaves, spots, relief.grid.cell, relief.cells, relief.gradient, relief.chances[0],
+        relief.kinship, cue.cell, np.ascontiguousarray(cue.embedding[:GROUP]),
+        np.ascontiguousarray(cue.memberships), sums,
+    )  # fmt: skip
+    sums[:, column.AREA] = areas
+    return sums[1:], areas[1:]
+
+
+def _describe_borders(
+    leaves: np.ndarray, relief: Relief, cue: TextureCue
+) -> tuple[np.ndarray, np.ndarray]:
+    most = np.count_nonzero(leaves[1:] != leaves[:-1])
+    most += np.count_nonzero(leaves[:, 1:] != leaves[:, :-1])
+    pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
+    places, ends = group_borders(pairs[: _list_pairs(leaves, pairs, spots)])
+    cue_steps = np.stack(
+        [
+            steepness(maps, np.ones(len(maps), np.float32))
+            for maps in (cue.embedding, cue.memberships)
+        ]
+    )
+    borders = np.zeros((len(ends), column.N_BORDER_SUMS), np.float32)
+    _sum_pairs(
+        pairs, spots, places, relief.grid.cell, relief.cells, relief.smooth, relief.gradient,
+        relief.chances, cue.cell, cue_steps, borders,
+    )  # fmt: skip
+    return ends, borders
+
+
+@kernel
+def _measure_areas(leaves: np.ndarray, areas: np.ndarray, spots: np.ndarray) -> None:
+    """Count each label's pixels, and note where one of them lies."""
+    for y in range(leaves.shape[0]):
+        for x in range(leaves.shape[1]):
+            leaf = np.uint32(leaves[y, x])
+            areas[leaf] += 1
+            spots[leaf, 0], spots[leaf, 1] = y, x
+
+
+@helper
+def _bin(position: np.float32) -> np.uint32:
+    return np.uint32(min(max(position, np.float32(0)), np.float32(GROUP - 1)))
+
+
+@helper
+def _chroma_bin(chroma: np.float32) -> np.uint32:
+    """Bins are narrow near grey, where most colours lie, and grey itself is in the middle of one."""
+    return _bin(np.float32(7.5) + np.float32(10) * chroma / (abs(chroma) + np.float32(20)))
+
+
+@helper
+def _divide(position: int, cell: int) -> np.uint32:
+    return np.uint32(position) // np.uint32(cell)
+
+
+@kernel
+def _sum_samples(
+    leaves: np.ndarray,
+    spots: np.ndarray,
+    cell: int,
+    cells: np.ndarray,
+    gradient: np.ndarray,
+    chance: np.ndarray,
+    kinship: np.ndarray,
+    cue_cell: int,
+    embedding: np.ndarray,
+    memberships: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Sample the maps at the middle of each cell, then at the spot of any leaf that those missed."""
+    height, width = leaves.shape
+    for sample in range(gradient.size + len(spots)):
+        if sample < gradient.size:
+            row = _divide(sample, gradient.shape[1])
+            y = min(row * cell + cell // 2, height - 1)
+            x = min((sample - row * gradient.shape[1]) * cell + cell // 2, width - 1)
+        elif sums[sample - gradient.size, column.SAMPLES] == 0:
+            y, x = spots[sample - gradient.size, 0], spots[sample - gradient.size, 1]
+        else:
+            continue
+        total = sums[np.uint32(leaves[y, x])]
+        i, j = _divide(y, cell), _divide(x, cell)
+        lightness, a, b, slope = cells[0, i, j], cells[1, i, j], cells[2, i, j], gradient[i, j]
+        total[column.SAMPLES] += np.float32(1)
+        total[column.L] += lightness
+        total[column.A] += a
+        total[column.B] += b
+        total[column.GRAIN] += cells[GRAIN, i, j]
+        total[column.GRADIENT] += slope
+        total[column.CHANCE] += chance[i, j]
+        total[column.L_SQUARED] += lightness * lightness
+        total[column.AB_SQUARED] += a * a + b * b
+        total[column.L_BINS + _bin(lightness * np.float32(GROUP / 100))] += np.float32(1)
+        total[column.A_BINS + _chroma_bin(a)] += np.float32(1)
+        total[column.B_BINS + _chroma_bin(b)] += np.float32(1)
+        rank = np.float32(18) * slope / (slope + np.float32(12))
+        total[column.GRADIENT_BINS + _bin(rank)] += np.float32(1)
+        total[column.KINSHIP_SQUARED] += _add_vector(kinship, i >> 1, j >> 1, total, column.KINSHIP)
+        i, j = _divide(y, cue_cell), _divide(x, cue_cell)
+        total[column.EMBEDDING_SQUARED] += _add_vector(embedding, i, j, total, column.EMBEDDING)
+        _add_vector(memberships, i, j, total, column.MEMBERSHIPS)
+
+
+@helper
+def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int) -> np.float32:
+    """Add one cell's vector to a group, wrapping round if it is longer; return its squared norm."""
+    norm = np.float32(0)
+    for channel in range(len(maps)):
+        value = maps[channel, np.uint64(i), np.uint64(j)]
+        total[np.uint64(first + (channel & (GROUP - 1)))] += value
+        norm += value * value
+    return norm
+
+
+@kernel
+def _list_pairs(leaves: np.ndarray, pairs: np.ndarray, spots: np.ndarray) -> int:
+    """List neighbouring pixels of different leaves: both leaves, and (y, x, downward) of the second."""
+    count = 0
+    for y in range(leaves.shape[0]):
+        for down in range(2 if y else 1):
+            line, before = leaves[y, 1 - down :], leaves[y - down]
+            for x in range(len(line)):  # Writing at every pixel is cheaper than a branch.
+                at = np.uint64(count)
+                pairs[at, 0], pairs[at, 1] = before[x] - 1, line[x] - 1
+                spots[at, 0], spots[at, 1], spots[at, 2] = y, x + 1 - down, down
+                count += (before[x] != line[x]) & (before[x] > 0) & (line[x] > 0)
+    return count
+
+
+@kernel
+def _sum_pairs(
+    pairs: np.ndarray,
+    spots: np.ndarray,
+    places: np.ndarray,
+    cell: int,
+    cells: np.ndarray,
+    smooth: np.ndarray,
+    gradient: np.ndarray,
+    chances: np.ndarray,
+    cue_cell: int,
+    cue_steps: np.ndarray,
+    borders: np.ndarray,
+) -> None:
+    """Read the maps at the cells on either side of each pair of pixels."""
+    for pair in range(len(places)):
+        y, x, down = spots[pair, 0], spots[pair, 1], spots[pair, 2]
+        after = _divide(y + down * (cell // 2), cell), _divide(x + (1 - down) * (cell // 2), cell)
+        first, second = _step(after, down, -1, gradient), _step(after, down, 0, gradient)
+        far_first, far_second = _step(after, down, -2, gradient), _step(after, down, 1, gradient)
+        total = borders[np.uint32(places[pair])]
+        on = max(chances[0, first[0], first[1]], chances[0, second[0], second[1]])
+        total[column.LENGTH] += np.float32(1)
+        total[column.ON] += on
+        total[column.ON_ROOT] += np.sqrt(on)
+        total[column.ON_SQUARED] += on * on
+        total[column.NEAR] += max(chances[1, first[0], first[1]], chances[1, second[0], second[1]])
+        total[column.SLOPE] += max(gradient[first], gradient[second])
+        i, j = _divide(y, cue_cell), _divide(x, cue_cell)
+        total[column.EMBEDDING_STEP] += cue_steps[0, i, j]
+        total[column.MEMBERSHIP_STEP] += cue_steps[1, i, j]
+        sign = np.float32(1 if pairs[pair, 0] < pairs[pair, 1] else -1)
+        for plane in range(3):
+            close = cells[plane, second[0], second[1]] - cells[plane, first[0], first[1]]
+            far = (
+                smooth[plane, far_second[0], far_second[1]]
+                - smooth[plane, far_first[0], far_first[1]]
+            )
+            total[column.CLOSE_CONTRAST + plane] += sign * close
+            total[column.FAR_CONTRAST + plane] += sign * far
+            total[column.AB_STEP if plane else column.L_STEP] += abs(close)
+
+
+@helper
+def _step(start: tuple, down: int, steps: int, grid: np.ndarray) -> tuple:
+    """The cell that is `steps` below or to the right of `start`, or the nearest in the grid."""
+    row, place = start[0] + down * steps, start[1] + (1 - down) * steps
+    return (
+        np.uint64(min(max(row, 0), grid.shape[0] - 1)),
+        np.uint64(min(max(place, 0), grid.shape[1] - 1)),
+    )
