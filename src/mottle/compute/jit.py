@@ -1,10 +1,11 @@
 """The one decorator that compiles Mottle's kernels."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+
+from mottle.compute.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,9 +17,7 @@ _FLAGS = {"nogil": True, "fastmath": _FASTMATH, "error_model": "numpy", "no_cfun
 def kernel(function: Function) -> Function:
     """Compile a serial loop, called from Python, on first use, and keep it on disk."""
     compiled = numba.njit(**_FLAGS)(function)
-    # Numba raises when no cache folder is writable; the kernel then compiles in each process.
-    with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
     return compiled
 
 

@@ -15,7 +15,7 @@ from mottle.io.encoding import Encoding, Space
 from mottle.io.resolution import from_density
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
 
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
+_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF")
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
 _PLAIN_MODES = {
     "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
@@ -65,11 +65,15 @@ def from_pillow(picture: Any) -> Stored:
 
 def _open(path: Path) -> Any:
     try:
-        return PIL.Image.open(path, formats=FORMATS)
+        picture = PIL.Image.open(path)  # With `formats`, it would first import all its plugins.
     except PIL.UnidentifiedImageError as error:
         raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or damaged") from error
     except PIL.Image.DecompressionBombError as error:
         raise MottleError(f"the image is past the size limit of {MOST_PIXELS:,} pixels") from error
+    if picture.format not in _FORMATS:
+        picture.close()
+        raise MottleError(f"{picture.format} files are not read: save it as PNG or TIFF")
+    return picture
 
 
 def _describe(picture: Any, samples: np.ndarray) -> Stored:
