@@ -60,7 +60,7 @@ class Frame:
         def convert(start: int, stop: int) -> None:
             for first in range(start, stop, step):
                 span = slice(first, min(first + step, stop))
-                piece = points[span].T.astype(exact, order="C")
+                piece: np.ndarray = points[span].T.astype(exact, order="C")
                 with np.errstate(over="ignore", invalid="ignore"):
                     piece -= origin
                     piece *= 1 / self.unit

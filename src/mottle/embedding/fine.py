@@ -24,7 +24,7 @@ _LEAST_EXPONENT = -30.0
 
 @dataclass(frozen=True, eq=False)
 class NodeGrid:
-    """One image's nodes, as `node_places` lays them out: features (h, w, D), positions (h, w, d)."""
+    """An image's nodes, as `node_places` lays them out: features (h, w, D), positions (h, w, d)."""
 
     features: np.ndarray
     positions: np.ndarray
@@ -81,7 +81,7 @@ def _squared_distances(
     product = full(0)
     for index in range(len(used)):
         product += read(counts, index, 0) * other[used[index]]
-    return max(norms + other_norm - 2 * product, 0)
+    return max(norms + other_norm - 2 * product, full(0))
 
 
 @kernel

@@ -10,7 +10,7 @@ from mottle.compute.threads import run_bands
 # Keeps a point that lies on a landmark from dividing by zero.
 _TINY = 1e-20
 # A step is at most this many times the majorisation step, which is safe but short.
-_LONGEST_STEP = 12.0
+_LONGEST_STEP = 4.0
 # The parts of a kernel's working room. The first two have a row for each landmark, the rest for
 # each axis.
 _RATIO, _INVERSE, _HERE, _GRADIENT, _BEST, _BEST_GRADIENT, _DIRECTION = range(7)

@@ -32,10 +32,10 @@ class HistogramBins:
     `qc` bins of its own, and the gradient is the mean of the bands' absolute differences.
     """
 
-    window: int = 7
-    color_bins: int = 5
-    gradient_bins: int = 10
-    gradient_max: float = 50.0
+    window: int
+    color_bins: int
+    gradient_bins: int
+    gradient_max: float
     color: Literal["srgb", "bands"] = "srgb"
     n_planes: int = 3
 
@@ -98,7 +98,7 @@ class HistogramBins:
 
 
 @helper
-def _bin(value: np.float32, count: int) -> int:
+def _bin(value: np.float32, count: int) -> np.int32:
     return np.int32(min(max(value, np.float32(0)), np.float32(count - 1)))
 
 

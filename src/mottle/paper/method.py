@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 
 from mottle.clustering.cmeans import fuzzy_cmeans
+from mottle.clustering.seeds import choose_seeds
+from mottle.clustering.sweep import converge
+from mottle.compute.packs import padded
+from mottle.embedding.stress import distances_between
 from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding, node_places
 from mottle.errors import MottleError, check_number, check_whole
 from mottle.features.color import Planes
@@ -28,6 +32,10 @@ _LEAST_NODES = 100
 _SAMPLE_PIXELS = 8192
 _PIXELS_PER_CLASS = 128
 _STARTS = 3
+# The class count is chosen on this many of those pixels, loosely converged, up to a limit.
+_COUNTING_PIXELS = 2048
+_COUNTING_TOL = 0.02
+_MOST_CHOSEN = 16
 # The default h, as a share of the window's area squared.
 _FILTERING = 0.1
 # The share of fitted pixels whose novelty is at most 1.
@@ -69,6 +77,9 @@ class Paper:
         The fuzzifier, over 1.
     tol, max_iter
         ε: fuzzy c-means stops when no membership moves by `tol`, or after `max_iter` iterations.
+    class_cost : float
+        With no class count given, each class must lower the pixels' mean squared distance to their
+        centres by this much, in units of `Nw⁴`. Lower it for more classes.
     min_share : float
         The least area of a region, as a share of the valid pixels, if no `min_size` is given.
     reducer : scikit-learn transformer, optional
@@ -82,20 +93,21 @@ class Paper:
     (40, 60, 3)
     """
 
-    window: int = 7
+    window: int = 5
     color_bins: int = 5
     gradient_bins: int = 10
-    gradient_max: float = 50.0
+    gradient_max: float = 200.0
     level: int = 4
-    reach: int = 1
+    reach: int = 2
     filtering: float | None = None
     n_components: int = 3
-    n_landmarks: int = 48
-    fine_steps: int = 2
-    m: float = 2.0
+    n_landmarks: int = 32
+    fine_steps: int = 3
+    m: float = 1.5
     tol: float = 1e-3
     max_iter: int = 300
-    min_share: float = 0.0125
+    class_cost: float = 0.05
+    min_share: float = 0.0045
     reducer: Any = None
 
     def __post_init__(self) -> None:
@@ -110,6 +122,7 @@ class Paper:
         check_number("m", self.m, above=1)
         check_number("tol", self.tol, least=0)
         check_whole("max_iter", self.max_iter)
+        check_number("class_cost", self.class_cost, least=0)
         check_number("min_share", self.min_share, least=0, most=1)
         methods = (getattr(self.reducer, name, None) for name in ("fit_transform", "get_params"))
         if self.reducer is not None and (isinstance(self.reducer, type) or not all(methods)):
@@ -135,7 +148,7 @@ class Paper:
         ]
         size = max(_SAMPLE_PIXELS, _PIXELS_PER_CLASS * (n_classes or 0))
         points, strangeness = _sample(images, embedded, size, rng)
-        count = n_classes or self._choose_count(points / bins.window**2)
+        count = n_classes or self._choose_count(points / bins.window**2, rng)
         centers = self._fit_centers(points, count, rng)
         if len(np.unique(centers, axis=0)) < count:  # The sample may have missed rare features.
             centers = self._fit_centers(_sample(images, embedded, None, rng)[0], count, rng)
@@ -176,8 +189,19 @@ class Paper:
         steps = int(self.fine_steps) if self.reducer is None else 0
         return Embedder(bins, coarse, level, int(self.reach), filtering, steps)
 
-    def _choose_count(self, points: np.ndarray) -> int:
-        return 5 if points.any() else 1
+    def _choose_count(self, points: np.ndarray, rng: np.random.Generator) -> int:
+        """The K of least `residual + class_cost·K`. The search ends two counts past the best."""
+        points = points[:: -(-len(points) // _COUNTING_PIXELS)]
+        columns, weights = padded(points.T), padded(np.ones((1, len(points))))
+        seeds = points[choose_seeds(columns, weights, _MOST_CHOSEN, rng)]
+        costs: list[float] = []
+        for count in range(1, len(seeds) + 1):
+            centers = converge(columns, weights, seeds[:count], self.m, _COUNTING_TOL, self.max_iter)[0]
+            gaps = distances_between(centers, columns)[:, : len(points)].min(axis=0)
+            costs.append(float(np.square(gaps).mean()) + self.class_cost * count)
+            if count - np.argmin(costs) > 2:
+                break
+        return int(np.argmin(costs)) + 1
 
     def _fit_centers(self, points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Centres in order of their classes' sizes, none without a point if there are enough."""
