@@ -107,7 +107,7 @@ class Paper:
     tol: float = 1e-3
     max_iter: int = 300
     class_cost: float = 0.05
-    min_share: float = 0.0045
+    min_share: float = 0.0075
     reducer: Any = None
 
     def __post_init__(self) -> None:
