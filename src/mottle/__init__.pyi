@@ -18,5 +18,6 @@ from .pipeline import fit as fit
 from .pipeline import segment as segment
 from .regions.hierarchy import Hierarchy as Hierarchy
 from .result import Result as Result
+from .tiled.opening import open_scene as open_scene
 
 __version__: str

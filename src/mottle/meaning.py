@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from mottle.errors import MottleError
 from mottle.image import Color, Image, PixelSize
+from mottle.io.resolution import in_micrometres
 
 if TYPE_CHECKING:
     from mottle.tiled.scene import Scene
 
 # Scanners of one magnification differ by a few percent, which textures hardly show.
 SIZE_TOLERANCE = 0.05
-_METRES = {"nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3}
 _COLOR_WORDS = {"srgb": "sRGB colour", "bands": "separate bands"}
 
 
@@ -44,20 +44,13 @@ class Meaning:
         ours, theirs = self.pixel_size, expected.pixel_size
         if ours and theirs and not _same_size(ours, theirs):
             raise MottleError(
-                f"{name} has pixels of {describe_size(ours)}, but {expected_name} has "
-                f"{describe_size(theirs)}: resample it, or fit a model at its pixel size"
+                f"{name} has pixels of {ours}, but {expected_name} has "
+                f"{theirs}: choose that with --pixel-size, or fit another model"
             )
 
 
-def describe_size(size: PixelSize) -> str:
-    """Such as "0.5 µm" or "10×20 m"."""
-    y, x = f"{size.y:.4g}", f"{size.x:.4g}"
-    return f"{y} {size.unit}" if y == x else f"{y}×{x} {size.unit}"
-
-
 def _same_size(first: PixelSize, second: PixelSize) -> bool:
-    if first.unit != second.unit and not {first.unit, second.unit} <= _METRES.keys():
-        return False
-    ratio = _METRES.get(first.unit, 1.0) / _METRES.get(second.unit, 1.0)
+    first, second = in_micrometres(first) or first, in_micrometres(second) or second
     pairs = (first.y, second.y), (first.x, second.x)
-    return all(math.isclose(a * ratio, b, rel_tol=SIZE_TOLERANCE) for a, b in pairs)
+    close = all(math.isclose(a, b, rel_tol=SIZE_TOLERANCE) for a, b in pairs)
+    return close and first.unit == second.unit

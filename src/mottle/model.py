@@ -3,18 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
 from mottle.errors import MottleError, check_count
 from mottle.features.color import ColorScale
 from mottle.image import Image, PixelSize
-from mottle.inputs import as_image
-from mottle.meaning import Meaning, describe_size
+from mottle.meaning import Meaning
 from mottle.methods import Classifier, Method
 from mottle.regions.detail import Detail
 from mottle.result import Result
+from mottle.tiled.opening import open_input
+
+if TYPE_CHECKING:
+    from mottle.tiled.result import TiledResult
+    from mottle.tiled.scene import Scene
 
 MOST_CLASSES = 255
 
@@ -97,7 +101,7 @@ class Model:
         region_size: int | None = None,
         min_size: int | None = None,
         workers: int | None = None,
-    ) -> Result:
+    ) -> Any:
         """Segment an image into this model's classes. The options are `mottle.segment`'s.
 
         The image must have the bands, the colour meaning and (where both are known) the pixel
@@ -106,14 +110,21 @@ class Model:
         """
         detail = Detail(n_regions, region_size, min_size)
         workers = count_workers(workers)
-        color = self._color_of(image)
-        opened = as_image(image, mask=mask, channel_axis=channel_axis, color=color)
+        opened = open_input(image, mask, channel_axis, self._color_of(image))
         return self.apply(opened, detail, workers)
 
-    def apply(self, image: Image, detail: Detail, workers: int) -> Result:
+    @overload
+    def apply(self, image: Image, detail: Detail, workers: int) -> Result: ...
+    @overload
+    def apply(self, image: "Scene", detail: Detail, workers: int) -> "TiledResult": ...
+    def apply(self, image: Any, detail: Detail, workers: int) -> Any:
         """`segment`, for an image that has been checked and is Mottle's own."""
         fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size)
         Meaning.of(image).check(fitted, image.name or "the image", "the model")
+        if not isinstance(image, Image):
+            from mottle.tiled.result import TiledResult
+
+            return TiledResult(image, self, detail, workers)
         planes = self.scale.planes(image, workers)
         maps = self.classifier.apply(planes, workers)
         if self.groups:
@@ -160,9 +171,9 @@ class Model:
 
     def _color_of(self, image: Any) -> str:
         """How to read an image's channels. An array has no metadata to disagree with the model."""
-        if self.color_given or not isinstance(image, Image | str | PathLike):
-            return self.scale.color
-        return "auto"
+        is_array = hasattr(image, "dtype") or isinstance(image, list)
+        fixed = self.color_given or (is_array and self.scale.color == "bands")
+        return self.scale.color if fixed else "auto"
 
     def _given_names(self) -> dict[int, str]:
         return dict(enumerate(self.names or ("",) * self.n_classes, 1))
@@ -179,7 +190,7 @@ class Model:
         names = f" ({', '.join(self.class_names)})" if any(self.names) else ""
         srgb = "grey" if bands == 1 else "sRGB"
         kind = srgb if self.scale.color == "srgb" else f"{bands} band{'s' * (bands > 1)}"
-        size = f" at {describe_size(self.pixel_size)}" if self.pixel_size else ""
+        size = f" at {self.pixel_size}" if self.pixel_size else ""
         return (
             f"<Model: {type(self.method).__name__.lower()}, {count} class{'es' * (count > 1)}"
             f"{names}, window {self.window}, {kind}{size}>"

@@ -14,13 +14,13 @@ import numpy as np
 from mottle.compute.threads import count_workers
 from mottle.features.color import Planes, fit_color_scale
 from mottle.image import Image
-from mottle.inputs import as_image
 from mottle.methods import ClassMaps, Method
 from mottle.model import Model
 from mottle.options import FitOptions, pair_with_masks
 from mottle.regions.detail import Detail
 from mottle.result import Result
 from mottle.sampling import sample_images
+from mottle.tiled.opening import open_for_fit, open_input
 
 
 def segment(
@@ -37,7 +37,7 @@ def segment(
     min_size: int | None = None,
     rng: int | np.random.Generator | None = 0,
     workers: int | None = None,
-) -> Result:
+) -> Any:
     """Segment an image into classes (kinds of stuff) and regions (connected things).
 
     This is `fit` on the one image, then `Model.segment`. A count or size of None means
@@ -76,7 +76,7 @@ def segment(
 
     Returns
     -------
-    Result
+    Result, or TiledResult for a Dask array, a Zarr array or a Scene
         With `classes` (H, W), `memberships` (H, W, K), `embedding` (H, W, d), `regions` (H, W),
         `hierarchy` and `model`. Each array is computed when it is first read.
 
@@ -96,10 +96,12 @@ def segment(
     """
     options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
     detail = Detail(n_regions, region_size, min_size)
-    image = as_image(image, mask=mask, channel_axis=channel_axis, color=color)
+    image = open_input(image, mask, channel_axis, color)
     sample = sample_images([image])
     model, planes, maps = _fit(sample, options)
-    if sample[0] is image:  # The fit has already done part of the work.
+    if (
+        isinstance(image, Image) and sample[0] is image
+    ):  # The fit has already done part of the work.
         return Result(image, model, planes, maps, detail, options.workers)
     return model.apply(image, detail, options.workers)
 
@@ -147,7 +149,7 @@ def fit(
     """
     options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
     opened = (
-        as_image(image, mask=mask, channel_axis=channel_axis, color=color)
+        open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)
     )
     return _fit(sample_images(opened), options)[0]

@@ -9,6 +9,7 @@ from mottle.errors import MottleError
 from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES
 from mottle.io.read import read_header
 from mottle.io.stored import SOFTWARE
+from mottle.tiled.opening import is_zarr, is_zarr_output
 
 
 @dataclass
@@ -48,7 +49,7 @@ def find_inputs(paths: Sequence[Path], masks: Masks, *, recursive: bool = False)
     named = {locate(path) for path in paths}
     found: dict[Path, Path] = {}
     for path in paths:
-        is_folder = path.is_dir() and path.suffix != ".zarr"
+        is_folder = path.is_dir() and not is_zarr(path)
         listed = list(_images_in(path, recursive)) if is_folder else [path]
         if not listed:
             hint = "" if recursive else " (--recursive looks in its folders too)"
@@ -88,6 +89,8 @@ def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
 
 def _is_output(path: Path) -> bool:
     """Whether Mottle wrote it. The name alone does not tell: a user's file may be named so too."""
+    if path.suffix == ".zarr":
+        return is_zarr_output(path)
     if Path(path.stem).suffix[1:] not in EXTENSIONS:
         return False
     try:

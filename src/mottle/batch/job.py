@@ -7,6 +7,7 @@ from typing import Any, Literal
 from mottle.batch.records import FOLDER, Record, digest, identify
 from mottle.batch.settings import Settings
 from mottle.errors import MottleError
+from mottle.image import Image
 from mottle.io.outputs import write_output
 from mottle.pipeline import segment
 
@@ -49,6 +50,11 @@ def segment_file(
         result = segment(image, **settings.fitting, **detail, workers=workers)
     else:
         result = settings.model.segment(image, **detail, workers=workers)
+    if not isinstance(image, Image):
+        from mottle.tiled.saving import save
+
+        saved = save(result, outputs, settings.simplify, settings.progress)
+        return summarize(image.shape, result.model.window, saved.shares, saved.n_regions)
     for kind, output in outputs.items():
         write_output(result, kind, output, settings.simplify)
     regions = vars(result).get("regions")  # They are not computed just to be counted.

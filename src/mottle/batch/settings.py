@@ -12,36 +12,54 @@ from mottle.compute.lazy import lazy
 from mottle.errors import MottleError
 from mottle.image import Image
 from mottle.inputs import checked
-from mottle.io.kinds import output_name, raster_format
+from mottle.io.kinds import TIFF_SUFFIXES, output_name, raster_format
 from mottle.io.read import naming, read_image
 from mottle.meaning import Meaning
 from mottle.regions.detail import Detail
+from mottle.tiled.opening import is_large, is_large_file, is_zarr, open_input, open_scene
 
 if TYPE_CHECKING:
     from mottle.model import Model
+    from mottle.tiled.running import Progress
+    from mottle.tiled.scene import Scene
 
 
 @dataclass(frozen=True)
 class Reader:
-    """How inputs are read. `options` are those of `read_image`."""
+    """How inputs are read. `options` are those of `read_image`, and `scaling` of `open_scene`.
+
+    With `on_cluster`, a TIFF or Zarr input is read in pieces whatever its size.
+    """
 
     masks: Masks
     options: dict[str, Any]
+    scaling: dict[str, Any] = field(default_factory=dict)
+    on_cluster: bool = False
 
-    def read(self, path: Path) -> Image:
-        """One input."""
-        return read_image(path, mask=self.masks.of(path), **self.options)
+    def read(self, path: Path) -> "Image | Scene":
+        """One input: in memory, or as a scene if it is large."""
+        mask = self.masks.of(path)
+        as_scene = is_zarr(path) or (self.on_cluster and path.suffix.lower() in TIFF_SUFFIXES)
+        if not (as_scene or self.scaling or is_large_file(path)):
+            return read_image(path, mask=mask, **self.options)
+        scene = open_scene(path, mask=mask, **self.options, **self.scaling)
+        if is_large(*scene.shape, scene.corner.pixels.shape[2]) or (as_scene and self.on_cluster):
+            return scene
+        image = scene.load()
+        with naming(path):
+            return checked(image)
 
     def read_alike(
         self, paths: Iterable[Path], color: str, failures: dict[Path, str]
-    ) -> Iterator[Image]:
+    ) -> "Iterator[Image | Scene]":
         """The inputs that can share a model with the first, one at a time. Others are noted."""
         first = None
         for path in paths:
             try:
                 image = self.read(path)
                 with naming(path):
-                    image = checked(image, color=color)
+                    is_whole = isinstance(image, Image)
+                    image = (checked if is_whole else open_input)(image, color=color)
                 meaning = Meaning.of(image)
                 if first is not None:
                     meaning.check(first[0], str(path), first[1])
@@ -67,6 +85,7 @@ class Settings:
     raster: str | None = None
     simplify: float = 0
     overwrite: bool = False
+    progress: "Progress | None" = None
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""
@@ -81,6 +100,5 @@ class Settings:
     @lazy
     def recipe(self) -> str:
         """All that decides a result, but for the input and its mask."""
-        return digest(
-            __version__, self.reader.options, self.detail, self.fingerprint or self.fitting
-        )
+        reading = self.reader.options, self.reader.scaling, self.reader.on_cluster
+        return digest(__version__, reading, self.detail, self.fingerprint or self.fitting)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import mottle
-from mottle.errors import MottleError, check_count
+from mottle.errors import MottleError, check_count, check_number
 
 if TYPE_CHECKING:
     from mottle.batch.settings import Reader
@@ -82,6 +82,10 @@ class Reading:
     crop
         The part to keep, as TOP,LEFT,BOTTOM,RIGHT in pixels. A negative one counts from the end,
         and an empty one is the edge: 0,0,-60, drops a banner of 60 rows.
+    pixel_size
+        The resolution to work at, in µm, or for a map in its own unit. By default, the file's.
+    tissue
+        Leave out the empty glass of a bright-field slide.
     recursive
         Look for images in a folder's folders too.
     """
@@ -90,6 +94,8 @@ class Reading:
     page: str | None = None
     bands: str | None = None
     crop: str | None = None
+    pixel_size: float | None = None
+    tissue: bool = False
     recursive: Annotated[bool, Parameter(alias="-r")] = False
 
     def reader(self) -> "Reader":
@@ -105,7 +111,10 @@ class Reading:
             "bands": _numbers("--bands", self.bands, "numbers from 1, such as 4,3,2"),
             "crop": _numbers("--crop", self.crop, "TOP,LEFT,BOTTOM,RIGHT in pixels", 4),
         }
-        return Reader(Masks(self.mask), options)
+        if self.pixel_size is not None:
+            check_number("--pixel-size", self.pixel_size, above=0)
+        scaling = {"pixel_size": self.pixel_size, "tissue": self.tissue}
+        return Reader(Masks(self.mask), options, scaling if any(scaling.values()) else {})
 
 
 @Parameter(name="*", group=RUNNING)

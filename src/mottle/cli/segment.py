@@ -1,6 +1,8 @@
 """`mottle segment`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,7 +11,7 @@ from cyclopts import Parameter
 import mottle
 from mottle.cli.console import progress
 from mottle.cli.models import fit_files
-from mottle.cli.options import CLASSES, OUTPUT, REGIONS, Fitting, Reading, Running
+from mottle.cli.options import CLASSES, OUTPUT, REGIONS, RUNNING, Fitting, Reading, Running
 from mottle.cli.report import Report
 from mottle.errors import MottleError, check_count, check_number, import_extra
 from mottle.io.kinds import DEFAULT_KINDS, check_kinds
@@ -49,7 +51,8 @@ class Saving:
         The folder for the outputs, which are named STEM.KIND.EXT. By default, this one.
     save
         Outputs beside the overlay, classes and regions, with commas between: memberships,
-        confidence, novelty, embedding, stages, polygons, table, shares, viewer, or all.
+        confidence, novelty, embedding, stages, polygons, table, shares, viewer, or all; and zarr,
+        an OME-Zarr copy of the image with its classes and regions as labels.
     only
         Write only what --save names, which may be overlay, classes or regions too.
     format
@@ -79,6 +82,7 @@ def segment(
     saving: Saving = Saving(),
     reading: Reading = Reading(),
     running: Running = Running(),
+    scheduler: Annotated[str | None, Parameter(group=RUNNING)] = None,
 ) -> int:
     """Segment images into classes and regions.
 
@@ -93,14 +97,41 @@ def segment(
         Apply this saved model's classes.
     together
         Fit one model on all the images, save it among the outputs, and apply it.
+    scheduler
+        The address of a Dask cluster to segment TIFF and Zarr images on. Its workers must see the
+        inputs and the outputs' folder under the same paths.
     """
     if model and (together or fitting != Fitting()):
         raise MottleError(
             "--model fixes the classes, so it goes with none of --together, --classes, --method, "
             "--window, --set, --color and --seed"
         )
-    settings, workers = _settings(cutting, saving, reading), running.cores()
+    settings = _settings(cutting, saving, reading)
+    settings = replace(settings, progress=partial(progress, show=not running.quiet))
+    with _cluster(scheduler):
+        settings = replace(settings, reader=replace(settings.reader, on_cluster=bool(scheduler)))
+        return _segment_all(images, settings, fitting, model, together, saving, reading, running)
 
+
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    if not address:
+        return nullcontext()
+    import_extra("dask.array", "large")
+    from mottle.tiled.running import connect
+
+    return connect(address)
+
+
+def _segment_all(
+    images: list[Path],
+    settings: "Settings",
+    fitting: Fitting,
+    model: Path | None,
+    together: bool,
+    saving: Saving,
+    reading: Reading,
+    running: Running,
+) -> int:
     from mottle.batch import shared
     from mottle.batch.finding import find_inputs
     from mottle.batch.running import run_batch
@@ -127,7 +158,7 @@ def segment(
 
     records = choose_records(paths, directory, settings.names, protected)
     with progress("Segmenting", len(paths), show=not running.quiet) as advance:
-        for index, outcome in run_batch(paths, records, settings, workers):
+        for index, outcome in run_batch(paths, records, settings, running.cores()):
             report.add(index, outcome)
             advance()
     failed = [records[index] for index in report.failed]

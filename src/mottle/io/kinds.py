@@ -18,6 +18,7 @@ EXTENSIONS = {
     "table": "csv",
     "shares": "csv",
     "viewer": "html",
+    "zarr": "ome.zarr",
 }
 
 
@@ -31,16 +32,18 @@ def check_kinds(kinds: str | Iterable[str]) -> tuple[str, ...]:
         )
     if "table" in wanted:
         wanted.add("shares")
-    return tuple(kind for kind in EXTENSIONS if kind in wanted or "all" in wanted)
+    if "all" in wanted:
+        wanted |= EXTENSIONS.keys() - {"zarr"}  # That one holds a copy of the image.
+    return tuple(kind for kind in EXTENSIONS if kind in wanted)
 
 
 def raster_format(name: str, wanted: str | None = None) -> str:
     """The format of the overlay and labels of an input with this name, unless one is wanted."""
     if wanted not in (None, "png", "tif"):
         raise MottleError(f'format must be "png" or "tif", not {wanted!r}')
-    return wanted or ("tif" if Path(name).suffix.lower() in TIFF_SUFFIXES else "png")
+    return wanted or ("tif" if Path(name).suffix.lower() in (*TIFF_SUFFIXES, ".zarr") else "png")
 
 
 def output_name(stem: str, kind: str, raster: str) -> str:
     """STEM.KIND.EXT, where `raster` is the format of the overlay and labels."""
-    return f"{stem}.{kind}.{EXTENSIONS[kind] or raster}"
+    return f"{stem}.{'labels' if kind == 'zarr' else kind}.{EXTENSIONS[kind] or raster}"

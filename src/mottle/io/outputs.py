@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mottle.errors import MottleError
+from mottle.image import Image
 from mottle.io.atomic import write_atomically
 from mottle.io.csv import write_csv
 from mottle.io.kinds import check_kinds, output_name, raster_format
 from mottle.io.rasters import write_bands, write_labels, write_picture
+from mottle.tiled.opening import need_extra
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -25,15 +27,27 @@ def save_result(
     overwrite: bool,
 ) -> dict[str, Path]:
     """`Result.save`."""
-    image = result.image
+    paths = output_paths(result.image, directory, kinds, stem, raster, overwrite)
+    for kind, path in paths.items():
+        write_output(result, kind, path, simplify)
+    return paths
+
+
+def output_paths(
+    image: Image,
+    directory: str | os.PathLike[str],
+    kinds: str | Iterable[str],
+    stem: str | None,
+    raster: str | None,
+    overwrite: bool,
+) -> dict[str, Path]:
+    """Where each kind of output goes."""
     raster = raster_format(image.name, raster or ("tif" if image.georeference else None))
     stem = stem or Path(image.name).stem or "image"
     paths = {kind: Path(directory, output_name(stem, kind, raster)) for kind in check_kinds(kinds)}
     for path in paths.values():
         if path.exists() and not overwrite:
             raise MottleError(f"{path} exists: give another stem, or overwrite=True to replace it")
-    for kind, path in paths.items():
-        write_output(result, kind, path, simplify)
     return paths
 
 
@@ -61,6 +75,11 @@ def write_output(result: "Result", kind: str, path: Path, simplify: float = 0) -
 
             outlines = trace_outlines(result.regions).simplified(simplify)
             write_geojson(path, [outlines], result.region_table(), image)
+        case "zarr":
+            need_extra()
+            from mottle.tiled.outputs import write_zarr
+
+            write_zarr(result, path)
         case "stages":
             from mottle.pictures.stages import stages_picture
 

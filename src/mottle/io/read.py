@@ -49,13 +49,7 @@ def read_image(
         if mask is not None:
             image = replace(image, mask=both(image.mask, as_mask(mask, image.shape)))
         if crop is not None:
-            if (
-                not isinstance(crop, Sized)
-                or len(crop) != 4
-                or not all(isinstance(end, Integral | None) for end in crop)
-            ):
-                raise MottleError(f"crop must be (top, left, bottom, right) in pixels, not {crop}")
-            image = image.crop(*crop)
+            image = image.crop(*check_crop(crop))
         return checked(image)
 
 
@@ -105,6 +99,14 @@ def read_mask(source: Any) -> np.ndarray:
 def read_stored(path: str | os.PathLike[str], page: Page = None) -> Stored:
     """A page of a file, as it is stored."""
     return _reader(path).read_file(Path(path), page)
+
+
+def check_crop(crop: Any) -> Any:
+    """Refuse anything but the four arguments of `Image.crop`."""
+    is_four = isinstance(crop, Sized) and len(crop) == 4
+    if not is_four or not all(isinstance(end, Integral | None) for end in crop):
+        raise MottleError(f"crop must be (top, left, bottom, right) in pixels, not {crop}")
+    return crop
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:

@@ -1,0 +1,1 @@
+"""Images larger than memory: the same stages, applied tile by tile on Dask."""

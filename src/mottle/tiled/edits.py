@@ -1,0 +1,77 @@
+"""Scenes that are another one with a mask, a crop or a stated colour meaning."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from dask.task_spec import Task
+
+from mottle.errors import MottleError
+from mottle.image import Image
+from mottle.inputs import any_channel, both
+from mottle.tiled.grid import Window
+from mottle.tiled.scene import Derived, Scene
+
+
+class Masked(Derived):
+    """`source` where `mask` is not 0. A mask of another size is stretched over it."""
+
+    def __init__(self, source: Scene, mask: Scene) -> None:
+        super().__init__(source)
+        self.mask = mask
+        self.collections = source.collections + mask.collections
+
+    def read(self, window: Window) -> Task:
+        rows, columns = (
+            (2 * np.arange(part.start, part.stop) + 1) * mask_length // (2 * length)
+            for part, length, mask_length in zip(window, self.shape, self.mask.shape, strict=True)
+        )
+        under = slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+        picks = None if self.shape == self.mask.shape else (rows - rows[0], columns - columns[0])
+        return Task(None, _apply_mask, self.source.read(window), self.mask.read(under), picks)
+
+
+class Cropped(Derived):
+    """A window of `source`, which keeps its place on the map."""
+
+    def __init__(self, source: Scene, window: Window) -> None:
+        super().__init__(source)
+        self.top, self.left = window[0].start, window[1].start
+        self.shape = window[0].stop - self.top, window[1].stop - self.left
+
+    def read(self, window: Window) -> Task:
+        rows = slice(window[0].start + self.top, window[0].stop + self.top)
+        columns = slice(window[1].start + self.left, window[1].stop + self.left)
+        return Task(None, _move_origin, self.source.read((rows, columns)), self.top, self.left)
+
+
+class Recolored(Derived):
+    """`source` with its channels taken as "srgb" or as "bands", whatever its file says."""
+
+    def __init__(self, source: Scene, color: str) -> None:
+        super().__init__(source)
+        self.color = color
+        count = source.corner.pixels.shape[2]
+        if color == "srgb" and count not in (1, 3):
+            raise MottleError(f'the image has {count} bands, but color="srgb" means 1 or 3')
+
+    def read(self, window: Window) -> Task:
+        return Task(None, _recolor, self.source.read(window), self.color)
+
+
+def _apply_mask(image: Image, mask: Image, picks: tuple[np.ndarray, np.ndarray] | None) -> Image:
+    valid = any_channel(mask.pixels != 0)
+    if mask.mask is not None:
+        valid &= mask.mask
+    if picks is not None:
+        valid = valid.take(picks[1], axis=1).take(picks[0], axis=0)
+    return replace(image, mask=both(image.mask, valid))
+
+
+def _move_origin(image: Image, top: int, left: int) -> Image:
+    place = image.georeference and image.georeference.window(top, left)
+    return replace(image, georeference=place, origin=(top, left))
+
+
+def _recolor(image: Image, color: Any) -> Image:
+    return replace(image, color=color)

@@ -1,0 +1,77 @@
+"""Tiles of an image, and the larger windows that must be read to compute them."""
+
+from dataclasses import dataclass
+from itertools import product
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Span:
+    """One axis of what is read for a tile: runs of the image, laid end to end.
+
+    `core` is the tile's own place in them.
+    """
+
+    runs: tuple[slice, ...]
+    core: slice
+
+    @classmethod
+    def around(cls, core: slice, length: int, halo: int, alignment: int) -> "Span":
+        """What to read for `core`. Each run starts on a multiple of `alignment`.
+
+        A halo that leaves the image goes on at its other side. That run is put
+        where a method that wraps round the borders of what it is given will find it.
+        """
+        start = max(0, core.start - halo) // alignment * alignment
+        stop = min(length, core.stop + halo)
+        runs = [slice(start, stop)]
+        if core.start < halo or core.stop + halo > length:
+            head = -(-(stop if core.start < halo else halo) // alignment) * alignment
+            tail = (length - halo) // alignment * alignment if core.start < halo else start
+            runs = [slice(0, head), slice(tail, length)] if head < tail else [slice(0, length)]
+        own = runs[0] if core.stop <= runs[0].stop else runs[1]
+        shift = own.start - (0 if own is runs[0] else runs[0].stop)
+        return cls(tuple(runs), slice(core.start - shift, core.stop - shift))
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A tile's place in the grid and in the image."""
+
+    index: tuple[int, int]
+    window: Window
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        rows, columns = self.window
+        return rows.stop - rows.start, columns.stop - columns.start
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        """The row and column of its first pixel."""
+        return self.window[0].start, self.window[1].start
+
+
+def split(extent: slice, side: int) -> list[slice]:
+    """Runs of `side` pixels; the last may be shorter."""
+    return [slice(at, min(at + side, extent.stop)) for at in range(extent.start, extent.stop, side)]
+
+
+def tiles(shape: tuple[int, ...], side: int) -> list[Tile]:
+    """Square tiles that cover an image, row by row."""
+    rows, columns = (split(slice(0, length), side) for length in shape[:2])
+    return [
+        Tile((i, j), (row, column))
+        for (i, row), (j, column) in product(enumerate(rows), enumerate(columns))
+    ]
+
+
+def relative(window: Window, outer: Window) -> Window:
+    """The same pixels, counted from the corner of `outer`."""
+    rows, columns = (
+        slice(inner.start - around.start, inner.stop - around.start)
+        for inner, around in zip(window, outer, strict=True)
+    )
+    return rows, columns

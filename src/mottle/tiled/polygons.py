@@ -1,0 +1,67 @@
+"""Outline regions tile by tile, and join the outlines of those that cross a seam."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mottle.errors import import_extra
+from mottle.regions.outlines import Outlines, trace_outlines
+from mottle.regions.pieces import connected_pieces
+from mottle.tiled.grid import Tile
+from mottle.tiled.scratch import keep_arrays, kept_arrays
+
+
+def save_outlines(path: Path, regions: np.ndarray, tile: Tile, shape: tuple[int, int]) -> None:
+    """Save the outlines of one tile's pieces of regions, in the whole image's pixels."""
+    pieces, count = connected_pieces(regions)
+    owners = np.zeros(count + 1, regions.dtype)
+    owners[pieces] = regions
+    outlines = trace_outlines(pieces)
+    points = outlines.points + tile.origin[::-1]
+    # Along a seam, neither side knows where the other has corners. So both get every one.
+    along_seam = np.zeros(len(points), bool)
+    for values, part, length in zip(points.T[::-1], tile.window, shape, strict=True):
+        for seam in {part.start, part.stop} - {0, length}:
+            along_seam |= (values == seam) & (np.roll(values, -1) == seam)
+    outlines = replace(outlines, labels=owners[outlines.labels], points=points)
+    outlines = outlines.densified(np.where(along_seam, 1, np.inf))
+    keep_arrays(path, **vars(replace(outlines, points=outlines.points.astype(np.int32))))
+
+
+def join_outlines(
+    paths: Sequence[Path], numbers: Sequence[np.ndarray], simplify: float
+) -> Iterator[Outlines]:
+    """Whole regions, each as soon as its last tile has been read.
+
+    `numbers` are the regions in each tile. Simplifying needs all the polygons in memory at once.
+    """
+    batches = _whole_regions(paths, numbers)
+    if simplify:
+        labels, shapes = map(np.concatenate, zip(*batches, strict=True))
+        yield Outlines.of_shapes(labels, shapes).simplified(simplify)
+    else:
+        yield from (Outlines.of_shapes(labels, shapes) for labels, shapes in batches)
+
+
+def _whole_regions(
+    paths: Sequence[Path], numbers: Sequence[np.ndarray]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    shapely = import_extra("shapely", "geo")
+    last_tiles = np.zeros(max(each.max() for each in numbers) + 1, np.intp)
+    for index, each in enumerate(numbers):
+        last_tiles[each] = index
+    waiting = defaultdict(list)
+    for index, path in enumerate(paths):
+        outlines = Outlines(**kept_arrays(path))
+        if not len(outlines.labels):
+            continue
+        for label, shape in zip(outlines.labels.tolist(), outlines.shapes(), strict=True):
+            waiting[label].append(shape)
+        whole = np.unique(outlines.labels[last_tiles[outlines.labels] == index])
+        groups = map(waiting.pop, whole.tolist())
+        shapes = [parts[0] if len(parts) == 1 else shapely.union_all(parts) for parts in groups]
+        if shapes:
+            yield whole, np.array(shapes)

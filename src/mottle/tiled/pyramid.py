@@ -1,0 +1,102 @@
+"""A raster and its halvings as Zarr arrays, which many tasks fill at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numcodecs
+import numpy as np
+import zarr
+from dask.task_spec import Task
+
+from mottle.tiled.grid import Window, tiles
+
+CHUNK = 512
+# A task that holds a tile of 4×4 chunks owns whole chunks in the next two levels too. Tasks that
+# shared a chunk would overwrite each other.
+_HALVINGS = 2
+TILE_MULTIPLE = CHUNK << _HALVINGS
+
+
+class FastZlib(numcodecs.Zlib):
+    """The stream that TIFF calls deflate, made several times as fast as by Python's zlib."""
+
+    def encode(self, buf: Any) -> bytes:
+        return imagecodecs.zlibng_encode(np.ascontiguousarray(buf), level=self.level)
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """Arrays `folder/0`, `folder/1`, … of shape ([C,] H, W), each half the size of the last.
+
+    Labels are halved by taking every other pixel, and other values by the mean of four.
+    """
+
+    folder: Path
+    levels: tuple[zarr.Array, ...]
+    is_labels: bool
+
+    @classmethod
+    def create(
+        cls, folder: Path, shape: tuple[int, ...], dtype: Any, *, is_labels: bool, codec: Any
+    ) -> "Pyramid":
+        """Empty levels, down to one that fits in a chunk."""
+        *bands, height, width = shape
+        count = ((max(height, width) - 1) // CHUNK).bit_length() + 1
+        levels = tuple(
+            zarr.create_array(
+                folder / str(level),
+                shape=(*bands, -(-height >> level), -(-width >> level)),
+                chunks=(*(1 for _ in bands), CHUNK, CHUNK),
+                dtype=dtype,
+                fill_value=0,
+                compressors=codec,
+                chunk_key_encoding={"name": "v2", "separator": "/"},
+                zarr_format=2,
+            )
+            for level in range(count)
+        )
+        return cls(folder, levels, is_labels)
+
+    def put(self, origin: tuple[int, int], values: np.ndarray) -> None:
+        """Write one tile, of shape (H, W[, C]), to the finest levels. It can safely be repeated."""
+        block = np.moveaxis(values, 2, 0) if values.ndim == 3 else values
+        block = block.astype(self.levels[0].dtype, copy=False)
+        self._write(0, origin, block)
+        self._write_halvings(0, origin, block)
+
+    def coarser_steps(self) -> list[list[Task]]:
+        """The tasks that fill the other levels once every tile is in. Each list needs the last."""
+        return [
+            [
+                Task(None, self._halve_from, level, tile.window)
+                for tile in tiles(self.levels[level].shape[-2:], TILE_MULTIPLE)
+            ]
+            for level in range(_HALVINGS, len(self.levels) - 1, _HALVINGS)
+        ]
+
+    def _halve_from(self, level: int, window: Window) -> None:
+        block = np.asarray(self.levels[level][(..., *window)])
+        self._write_halvings(level, (window[0].start, window[1].start), block)
+
+    def _write_halvings(self, level: int, origin: tuple[int, int], block: np.ndarray) -> None:
+        for step in range(1, min(_HALVINGS + 1, len(self.levels) - level)):
+            block = block[..., ::2, ::2] if self.is_labels else _mean_of_four(block)
+            self._write(level + step, (origin[0] >> step, origin[1] >> step), block)
+
+    def _write(self, level: int, origin: tuple[int, int], block: np.ndarray) -> None:
+        (top, left), (height, width) = origin, block.shape[-2:]
+        self.levels[level][..., top : top + height, left : left + width] = block
+
+
+def _mean_of_four(block: np.ndarray) -> np.ndarray:
+    height, width = block.shape[-2:]
+    if height % 2 or width % 2:
+        block = np.pad(
+            block, [(0, 0)] * (block.ndim - 2) + [(0, height % 2), (0, width % 2)], "edge"
+        )
+    with np.errstate(over="ignore", invalid="ignore"):  # An image's nodata may be any number.
+        rows = np.add(block[..., ::2, :], block[..., 1::2, :], dtype=np.result_type(block, "f4"))
+        means = (rows[..., ::2] + rows[..., 1::2]) / 4
+    return (means if block.dtype.kind == "f" else np.rint(means)).astype(block.dtype)

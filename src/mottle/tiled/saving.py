@@ -1,0 +1,182 @@
+"""Compute a scene's outputs in two passes over its tiles, with memory for a few tiles only.
+
+The first pass applies the model and merges regions inside each tile. The second, once the regions
+have been finished across the seams, gives each tile its final numbers. Tasks write to a hidden
+folder and can be repeated, so a lost worker costs only time.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, zip_longest
+from pathlib import Path
+
+import numpy as np
+from dask.task_spec import Task
+
+from mottle.errors import MottleError, check_number, import_extra
+from mottle.io.atomic import write_atomically
+from mottle.io.csv import write_csv
+from mottle.io.geojson import write_geojson
+from mottle.tables import RegionSums, Table, class_table, count_classes, region_table, sum_regions
+from mottle.tiled.grid import Tile
+from mottle.tiled.outputs import MAPS, Rasters
+from mottle.tiled.overview import Overview
+from mottle.tiled.polygons import join_outlines, save_outlines
+from mottle.tiled.regions import Part, Plan, merge_tile, renumber, unpack
+from mottle.tiled.result import TiledResult
+from mottle.tiled.running import Progress, run_tasks
+from mottle.tiled.scratch import check_scratch, keep_arrays, kept_arrays, scratch_folder, tile_path
+from mottle.tiled.stitching import NO_VALID_PIXEL, finish
+from mottle.tiled.work import TileWork
+
+_REGION_KINDS = {"regions", "zarr", "overlay", "table", "polygons"}
+KINDS = {*MAPS, *_REGION_KINDS, "shares"}
+# Classes are counted in this many bands of rows, since a pixel's area may change with latitude.
+_ROW_BANDS = 64
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The number of regions, if any output needed them, and the table of the classes' shares."""
+
+    n_regions: int | None
+    shares: Table
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What every task of one run is told."""
+
+    kinds: frozenset[str]
+    folder: Path
+    rasters: Rasters
+    overview: Overview | None
+
+    @property
+    def needs_table(self) -> bool:
+        return bool({"table", "polygons"} & self.kinds)
+
+    def path(self, what: str, tile: Tile) -> Path:
+        return tile_path(self.folder, what, tile)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What the first pass keeps of a tile."""
+
+    class_counts: np.ndarray
+    part: Part | None = None
+
+
+def save(
+    result: TiledResult,
+    targets: Mapping[str, Path],
+    simplify: float = 0,
+    progress: Progress | None = None,
+) -> Saved:
+    """Write each kind of output to its path. No path is touched until every tile is done."""
+    _check(targets, simplify)
+    scene, model, image = result.scene, result.model, result.image
+    run = partial(
+        run_tasks, progress=progress, workers=result.workers, collections=scene.collections
+    )
+    with scratch_folder(targets.get("zarr", next(iter(targets.values())))) as folder:
+        overview = Overview.create(folder, image) if "overlay" in targets else None
+        job = _Job(
+            frozenset(targets),
+            folder,
+            Rasters.create(folder, targets, image, result.depth),
+            overview,
+        )
+        if with_regions := bool(_REGION_KINDS & job.kinds):
+            tasks = [result.region_task(t, _first_pass, job, result.plan) for t in result.tiles]
+        else:
+            tasks = [result.class_task(tile, _first_pass, job) for tile in result.tiles]
+        found = run(tasks, "Tiles")
+        counts = sum(each.class_counts for each in found)
+        if not counts.any():
+            raise MottleError(NO_VALID_PIXEL)
+        shares = class_table(counts, image, model.class_names)
+        n_regions, numbers = None, []
+        if with_regions:
+            numbers = finish([each.part for each in found], result.plan)
+            n_regions = int(max(each.max() for each in numbers))
+            job.rasters.add_regions(n_regions)
+            pairs = zip(result.tiles, numbers, strict=True)
+            run([Task(None, _second_pass, job, *pair) for pair in pairs], "Regions")
+        for steps in zip_longest(*job.rasters.coarser_steps(), fillvalue=()):
+            run(list(chain(*steps)), "Overviews")
+
+        check_scratch(folder)
+        is_masked = counts.sum() < np.prod(scene.shape)
+        job.rasters.publish(targets, model.class_names, is_masked=is_masked)
+        if overview:
+            overview.publish(targets["overlay"], image, result.tiles, n_regions or 0)
+        if "shares" in targets:
+            write_csv(targets["shares"], shares)
+        if job.needs_table:
+            table = region_table(_add_sums(job, result.tiles, numbers), image, model.class_names)
+            if "table" in targets:
+                write_csv(targets["table"], table)
+            if "polygons" in targets:
+                pieces = [job.path("outlines", tile) for tile in result.tiles]
+                batches = join_outlines(pieces, numbers, simplify)
+                write_geojson(targets["polygons"], batches, table, image)
+    return Saved(n_regions, shares)
+
+
+def _check(targets: Mapping[str, Path], simplify: float) -> None:
+    """Find now what would otherwise fail after hours."""
+    check_number("simplify", simplify, least=0)
+    if not targets or targets.keys() - KINDS:
+        wrong = ", ".join(sorted(targets.keys() - KINDS)) or "nothing"
+        raise MottleError(
+            f"cannot save {wrong} of an image that is read in pieces: choose from "
+            f"{', '.join(sorted(KINDS))}, or work on less with --crop or --pixel-size"
+        )
+    if "polygons" in targets:
+        import_extra("shapely", "geo")
+    Rasters.check(targets)
+
+
+def _first_pass(work: TileWork, job: _Job, plan: Plan | None = None) -> _Found:
+    check_scratch(job.folder)
+    classes, n_classes = work.map("classes"), work.model.n_classes
+    rows = np.arange(work.tile.window[0].start, work.tile.window[0].stop)
+    counts = np.zeros((min(_ROW_BANDS, work.scene_shape[0]), n_classes), np.int64)
+    np.add.at(counts, rows * len(counts) // work.scene_shape[0], count_classes(classes, n_classes))
+    job.rasters.put(work, classes)
+    if job.overview:
+        job.overview.put(work, classes)
+    if plan is None:
+        return _Found(counts)
+    labels, part = merge_tile(work, plan)
+    write_atomically(job.path("labels", work.tile), labels)
+    if part and job.needs_table:
+        leaves, confidence = unpack(labels, work.tile), work.map("confidence")
+        sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)
+        keep_arrays(job.path("sums", work.tile), **vars(sums))
+    return _Found(counts, part)
+
+
+def _second_pass(job: _Job, tile: Tile, numbers: np.ndarray) -> None:
+    labels = renumber(job.path("labels", tile).read_bytes(), numbers, tile)
+    job.rasters.put_regions(tile, labels)
+    if job.overview:
+        job.overview.put_regions(tile, labels)
+    if "polygons" in job.kinds:
+        save_outlines(job.path("outlines", tile), labels, tile, job.rasters.shape)
+
+
+def _add_sums(job: _Job, tiles: Sequence[Tile], numbers: Sequence[np.ndarray]) -> RegionSums:
+    """Add up the sums of each region's leaves, one tile at a time."""
+    count = max(own.max() for own in numbers)
+    whole: dict[str, np.ndarray] = {}
+    for tile, own in zip(tiles, numbers, strict=True):
+        if len(own) > 1:
+            for name, rows in kept_arrays(job.path("sums", tile)).items():
+                if name not in whole:
+                    whole[name] = np.zeros((count, rows.shape[1]), rows.dtype)
+                np.add.at(whole[name], own[1:] - 1, rows)
+    return RegionSums(**whole)
