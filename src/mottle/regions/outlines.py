@@ -48,7 +48,7 @@ class Outlines:
         shapes = shapely.coverage_simplify(self.shapes(), tolerance, simplify_boundary=False)
         return self.of_shapes(self.labels, shapes)
 
-    def densified(self, longest: float) -> "Outlines":
+    def densified(self, longest: float | np.ndarray) -> "Outlines":
         """With points added until no edge is over `longest`, so that a projection can bend it."""
         ends = np.roll(self.points, -1, axis=0)
         parts = np.ceil(np.hypot(*(ends - self.points).T) / longest).astype(np.intp).clip(1)

@@ -16,7 +16,7 @@ from mottle.tiled.scratch import keep_arrays, kept_arrays, tile_path
 from mottle.tiled.work import TileWork
 
 MOST_SIDE = 2560
-# Outlines round regions with fewer pixels of the overview would cover it. Classes are shown instead.
+# Outlines of regions with fewer pixels of the overview would cover it, so classes are shown.
 _LEAST_REGION_AREA = 200
 _CLASS_TINT = 0.35
 

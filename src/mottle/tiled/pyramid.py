@@ -22,8 +22,9 @@ TILE_MULTIPLE = CHUNK << _HALVINGS
 class FastZlib(numcodecs.Zlib):
     """The stream that TIFF calls deflate, made several times as fast as by Python's zlib."""
 
-    def encode(self, buf: Any) -> bytes:
-        return imagecodecs.zlibng_encode(np.ascontiguousarray(buf), level=self.level)
+    def encode(self, buf: Any) -> Any:
+        contiguous: Any = np.ascontiguousarray(buf)
+        return imagecodecs.zlibng_encode(contiguous, level=self.level)
 
 
 @dataclass(frozen=True)

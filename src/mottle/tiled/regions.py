@@ -130,7 +130,7 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     packed = imagecodecs.zstd_encode(leaves.astype(np.min_scalar_type(count)), level=1)
     return packed, Part(
         work.tile.index, areas[:count].copy(), merges.links, merges.levels, merges.graph, heights, sides, seams
-    )  # fmt: skip
+    )
 
 
 def unpack(packed: bytes, tile: Tile) -> np.ndarray:

@@ -41,7 +41,7 @@ def write_tiff(
             if valid is not None:
                 mask = valid.levels[level]
                 file.write(
-                    (mask[tile.window] for tile in tiles(mask.shape, CHUNK)),
+                    (np.asarray(mask[tile.window]) for tile in tiles(mask.shape, CHUNK)),
                     shape=mask.shape,
                     dtype=bool,
                     photometric="mask",

@@ -62,5 +62,5 @@ class TileWork:
 def apply_model(model: Model, image: Image) -> Result:
     """Apply a model to a window of a scene, which has a valid pixel."""
     mask = None if image.mask is None or image.mask.all() else np.array(image.mask, order="C")
-    image = replace(image, pixels=np.require(image.pixels, None, "CW"), mask=mask)
+    image = replace(image, pixels=np.require(image.pixels, None, ["C", "W"]), mask=mask)
     return model.apply(image, Detail(), workers=1)

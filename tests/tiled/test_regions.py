@@ -1,0 +1,59 @@
+import dask.array as da
+import numpy as np
+import pytest
+from skimage.measure import label
+
+import mottle
+from mottle.metrics import score
+from tiled.scenes import patches, ring, seam_ratio
+
+METHODS = ["refined", "paper"]
+
+
+def tiled_regions(image, n_classes=None, **options):
+    return mottle.segment(da.from_array(image, 300), n_classes, **options).regions.compute()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("detail", [{}, {"n_regions": 2}])
+def test_a_disc_across_four_tiles_is_one_region(method, detail, tile_side):
+    tile_side(256)
+    radius = np.hypot(*(np.indices((512, 512)) - 256))
+    image = np.where(radius[..., None] < 120, (200, 60, 60), (60, 60, 200))
+    image = (image + np.random.default_rng(0).normal(0, 4, image.shape)).astype(np.uint8)
+    regions = tiled_regions(image, 2, method=method, **detail)
+    assert len(np.unique(regions[radius < 112])) == len(np.unique(regions[radius > 128])) == 1
+    assert regions[256, 256] != regions[0, 0]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("side", [64, 171, 256])
+@pytest.mark.parametrize(
+    "detail", [{"min_size": 300}, {"n_regions": 40}, {"region_size": 200, "min_size": 50}]
+)
+def test_regions_are_connected_numbered_and_large_enough(method, side, detail, tile_side):
+    tile_side(side)
+    mask = ring(343, 513)
+    regions = tiled_regions(patches(343, 513, 50), 4, method=method, mask=mask, **detail)
+    np.testing.assert_array_equal(regions > 0, mask)
+    areas = np.bincount(regions.ravel())[1:]
+    assert label(regions, connectivity=1).max() == len(areas) == detail.get("n_regions", len(areas))
+    assert areas.min() >= detail.get("min_size", 1)
+    if "region_size" in detail:
+        assert areas.mean() == pytest.approx(200, rel=0.01)
+
+
+def test_one_tile_gives_the_regions_that_memory_does():
+    image = patches(300, 400)
+    expected = mottle.segment(image, region_size=3000).regions
+    np.testing.assert_array_equal(tiled_regions(image, region_size=3000), expected)
+
+
+@pytest.mark.parametrize("name", ["histology_he_lung.jpg", "histology_ihc_cytokeratin.jpg"])
+@pytest.mark.parametrize("region_size", [500, 3000])
+def test_real_images_show_no_seams(name, region_size, data, tile_side):
+    tile_side(150)
+    image = mottle.read_image(data / "formats/domain" / name).pixels
+    regions = tiled_regions(image, region_size=region_size)
+    assert seam_ratio(regions, 150) < 1.2
+    assert score(regions, mottle.segment(image, region_size=region_size).regions).covering > 0.6
