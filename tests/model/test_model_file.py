@@ -103,7 +103,7 @@ def test_damaged_bytes_never_give_another_model(model, path):
 def variants(node):
     """Copies of a JSON tree, each with one value changed, or one array resized or refilled."""
     yield from ODD_VALUES
-    if isinstance(node, dict) and "dtype" in node:
+    if isinstance(node, dict) and "data" in node:
         array = np.frombuffer(base64.b64decode(node["data"]), node["dtype"]).reshape(node["shape"])
         changed = [array.ravel()[:0], array[None], array.T, array[..., :-1], array[:-1]]
         changed += [array.astype("<f8"), array.astype("<i4"), array * 0, array[::-1]]

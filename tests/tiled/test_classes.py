@@ -3,10 +3,10 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
+from tiled.scenes import patches, ring
 
 import mottle
 from mottle import MottleError
-from tiled.scenes import patches, ring
 
 IMAGE = patches(413, 530)
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import tifffile
 from distributed import Client, LocalCluster
+from tiled.scenes import patches
 
 import mottle
 from mottle import cli
 from mottle.tiled import saving
-from tiled.scenes import patches
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from tiled.scenes import patches
 
 import mottle
 from mottle import MottleError
 from mottle.image import PixelSize
 from mottle.tiled.grid import split
-from tiled.scenes import patches
 
 IMAGE = patches(400, 560)
 
@@ -18,7 +18,9 @@ def in_pieces(scene, side=150):
 
 
 def assert_same_image(found, expected):
-    valid = [np.ones(each.shape, bool) if each.mask is None else each.mask for each in (found, expected)]
+    valid = [
+        np.ones(each.shape, bool) if each.mask is None else each.mask for each in (found, expected)
+    ]
     np.testing.assert_array_equal(*valid)
     np.testing.assert_array_equal(found.pixels[valid[0]], expected.pixels[valid[0]])
     for name in ("color", "pixel_size", "georeference", "band_names", "name", "origin"):
@@ -52,7 +54,9 @@ def test_pages_and_channels_are_picked(layout, page, tmp_path):
     stack = np.random.default_rng(0).integers(4000, size=(3, 2, 200, 300), dtype=np.uint16)
     path = tmp_path / "a.ome.tif"
     tifffile.imwrite(path, stack, metadata={"axes": "ZCYX"}, **layout)
-    assert_same_image(in_pieces(mottle.open_scene(path, page=page)), mottle.read_image(path, page=page))
+    assert_same_image(
+        in_pieces(mottle.open_scene(path, page=page)), mottle.read_image(path, page=page)
+    )
     with pytest.raises(MottleError, match="3 pages"):
         mottle.open_scene(path)
 
@@ -67,7 +71,9 @@ def slide(tmp_path):
         file.write(IMAGE[::8, ::8], description="Aperio\n560x400 -> 70x50", **options)
         file.write(~IMAGE[::4, ::4], tile=(128, 128), description="Aperio\n-> 140x100", **options)
         for kind, name in (1, "label"), (9, "macro"):
-            file.write(IMAGE[:30, :30], subfiletype=kind, description=f"Aperio\n{name} 30x30", **options)
+            file.write(
+                IMAGE[:30, :30], subfiletype=kind, description=f"Aperio\n{name} 30x30", **options
+            )
     return tmp_path / "slide.svs"
 
 

@@ -2,10 +2,10 @@ import dask.array as da
 import numpy as np
 import pytest
 from skimage.measure import label
+from tiled.scenes import patches, ring, seam_ratio
 
 import mottle
 from mottle.metrics import score
-from tiled.scenes import patches, ring, seam_ratio
 
 METHODS = ["refined", "paper"]
 

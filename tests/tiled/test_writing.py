@@ -8,11 +8,11 @@ import rasterio
 import shapely
 import tifffile
 from rasterio.features import rasterize
+from tiled.scenes import patches, ring
 
 import mottle
 from mottle import MottleError, cli
 from mottle.tiled import saving
-from tiled.scenes import patches, ring
 
 SHAPE = (2101, 2310)
 KINDS = "overlay,classes,regions,memberships,table,polygons,zarr"
@@ -27,7 +27,9 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def source(folder):
     """A tiled GeoTIFF of four tiles, with nodata."""
-    pixels = patches(*SHAPE, 200) * (ring(*SHAPE) | (np.indices(SHAPE).min(axis=0) > 1400))[..., None]
+    pixels = (
+        patches(*SHAPE, 200) * (ring(*SHAPE) | (np.indices(SHAPE).min(axis=0) > 1400))[..., None]
+    )
     with rasterio.open(
         folder / "scene.tif", "w", "GTiff", *SHAPE[::-1], 3, "EPSG:32633", TRANSFORM, "uint8",
         nodata=0, tiled=True,
@@ -166,7 +168,10 @@ def test_the_command_takes_tiles_by_itself(source, model, regions, tmp_path, mon
 
 
 def test_the_command_works_at_another_pixel_size(source, tmp_path):
-    for command in (["fit", "-o", tmp_path / "m"], ["segment", "-o", tmp_path, "--model", tmp_path / "m"]):
+    for command in (
+        ["fit", "-o", tmp_path / "m"],
+        ["segment", "-o", tmp_path, "--model", tmp_path / "m"],
+    ):
         assert cli.run(list(map(str, [*command, source, "--pixel-size", 10]))) == 0
     with rasterio.open(tmp_path / "scene.classes.tif") as file:
         assert (file.shape, file.res) == ((420, 462), (10, 10))

@@ -34,14 +34,17 @@ def merge(
     frame_area: float,
     *,
     frozen: np.ndarray | None = None,
+    heights: np.ndarray | None = None,
     stop: float = 1.0,
 ) -> Merges:
     """Merge until no border costs `stop` or less. A merge's level is the highest cost in it.
 
     Regions marked `frozen` stay as they are, and one that would join them first waits too.
+    `heights` are the levels that earlier merges have brought the regions to.
     """
     count = len(graph.sums)
-    owners, heights = np.arange(count, dtype=np.int32), np.zeros(count, np.float32)
+    owners = np.arange(count, dtype=np.int32)
+    heights = np.zeros(count, np.float32) if heights is None else heights.copy()
     frozen = np.zeros(count, bool) if frozen is None else frozen
     frames = max(1.0, graph.sums[:, AREA].sum(dtype=np.float64) / frame_area)
     links, levels = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)]

@@ -129,7 +129,14 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     sides = {key: replace(side, nodes=merges.owners[side.leaves]) for key, side in sides.items()}
     packed = imagecodecs.zstd_encode(leaves.astype(np.min_scalar_type(count)), level=1)
     return packed, Part(
-        work.tile.index, areas[:count].copy(), merges.links, merges.levels, merges.graph, heights, sides, seams
+        work.tile.index,
+        areas[:count].copy(),
+        merges.links,
+        merges.levels,
+        merges.graph,
+        heights,
+        sides,
+        seams,
     )
 
 

@@ -7,7 +7,6 @@ any other change that needs it would alter the classes of models that users have
 from pathlib import Path
 
 import numpy as np
-from mottle.io.labels import write_labels
 
 import mottle
 
@@ -28,4 +27,6 @@ if __name__ == "__main__":
     for method in ("refined", "paper"):
         model = mottle.fit(textures(0), 4, method=method)
         model.save(Path(__file__).with_name(f"{method}.mottle"))
-        write_labels(Path(__file__).with_name(f"{method}.png"), model.segment(textures(1)).classes)
+        mottle.write_labels(
+            Path(__file__).with_name(f"{method}.png"), model.segment(textures(1)).classes
+        )
