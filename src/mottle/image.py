@@ -115,7 +115,8 @@ class Image:
         """A view of rows `top:bottom` and columns `left:right` that keeps its place on the map."""
         height, width = self.shape
         rows, columns = range(height)[top:bottom], range(width)[left:right]
-        if not (rows and columns) or (bottom or 0) > height or (right or 0) > width:
+        reach = [max(abs(end or 0) for end in ends) for ends in ((top, bottom), (left, right))]
+        if not (rows and columns) or reach[0] > height or reach[1] > width:
             raise MottleError(
                 f"the crop (top {top}, left {left}, bottom {bottom}, right {right}) is empty "
                 f"or reaches outside the image's {height} rows and {width} columns"

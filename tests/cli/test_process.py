@@ -40,11 +40,15 @@ main()
 
 
 def imported(*arguments):
-    run = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True)
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+    )
     return {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
 
 
-@pytest.mark.parametrize("line", ["-m mottle --help", "-m mottle segment --help", "-m mottle fit -h"])
+@pytest.mark.parametrize(
+    "line", ["-m mottle --help", "-m mottle segment --help", "-m mottle fit -h"]
+)
 def test_help_loads_no_compiler_and_no_numpy(line):
     assert imported(*line.split()).isdisjoint({"numba", "numpy"})
 
@@ -73,7 +77,12 @@ def test_only_a_run_that_compiles_says_so(tmp_path, blocked, second_run):
     home = str(tmp_path / "home")
     environment = {**os.environ, "HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
     first, second = (
-        subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, env=environment)
+        subprocess.run(
+            [sys.executable, tmp_path / "script.py"],
+            capture_output=True,
+            text=True,
+            env=environment,
+        )
         for _ in range(2)
     )
     assert first.stdout == second.stdout == "7\n"
@@ -86,7 +95,9 @@ def test_a_stopped_batch_leaves_whole_files_and_resumes(command, pictures, stop,
     pictures(*(f"in/{number}.png" for number in range(80)))
     command("segment in/0.png -o warm")
     line = [*MOTTLE, "segment", "in", "-o", "out"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         process.stdout.readline()
         process.send_signal(stop)
         errors = process.communicate()[1]
@@ -116,7 +127,9 @@ def test_a_terminal_gets_a_progress_bar_and_json_stays_clean(pictures):
     screen, terminal = pty.openpty()
     line = [*MOTTLE, "segment", "in", "--json"]
     environment = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
+    with subprocess.Popen(
+        line, stdout=subprocess.PIPE, stderr=terminal, env=environment
+    ) as process:
         os.close(terminal)
         shown = b""
         with open(screen, "rb", buffering=0) as file, contextlib.suppress(OSError):  # noqa: PTH123

@@ -101,7 +101,7 @@ def test_outputs_line_up_with_the_upright_picture(command, halves):
         ("segment a.png --save masks", 1, "no output 'masks'"),
         ("segment a.png --only", 1, "needs --save"),
         ("segment a.png --simplify 2", 1, "needs --save polygons"),
-        ("segment a.png --method paper --set mm=2", 1, "m=2.0"),
+        ("segment a.png --method paper --set mm=2", 1, "gradient_bins="),
         ("segment a.png --method paper --set m=much", 1, "m must be"),
         ("segment a.png --crop 1,2", 1, "TOP,LEFT,BOTTOM,RIGHT"),
         ("segment a.png --bands 1,,2", 1, "--bands takes"),

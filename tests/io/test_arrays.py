@@ -144,7 +144,9 @@ def test_a_few_hot_pixels_do_not_flatten_a_narrow_range():
     assert_same_partition(mottle.segment(image, 2).classes, sides, 0.97)
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "PA", "RGBA", "CMYK", "YCbCr", "HSV", "I", "F"])
+@pytest.mark.parametrize(
+    "mode", ["1", "L", "LA", "P", "PA", "RGBA", "CMYK", "YCbCr", "HSV", "I", "F"]
+)
 def test_a_pil_image_is_read_as_the_colours_that_it_shows(halves, mode):
     picture = PIL.Image.fromarray(halves).convert(mode)
     pixels = as_image(picture).pixels

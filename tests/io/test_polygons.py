@@ -38,7 +38,9 @@ def shapes_of(collection):
 
 
 def burn(shapes, shape, **options):
-    return rasterio.features.rasterize(zip(shapes, range(1, len(shapes) + 1), strict=True), shape, **options)
+    return rasterio.features.rasterize(
+        zip(shapes, range(1, len(shapes) + 1), strict=True), shape, **options
+    )
 
 
 def test_a_ring_worked_out_on_paper():
@@ -95,7 +97,9 @@ def assert_placed(source, directory, crs_written):
         if file.crs:
             crs = written["crs"]["properties"]["name"] if crs_written else "EPSG:4326"
             shapes = rasterio.warp.transform_geom(crs, file.crs, shapes)
-        np.testing.assert_array_equal(burn(shapes, file.shape, transform=file.transform), result.regions)
+        np.testing.assert_array_equal(
+            burn(shapes, file.shape, transform=file.transform), result.regions
+        )
 
 
 @pytest.mark.parametrize("name", ["rgb1", "L7_ETMs", "rotated", "goes"])
@@ -123,7 +127,10 @@ def test_awkward_places_on_the_globe(tmp_path, halves, crs, transform, crs_writt
 def test_only_projecting_and_simplifying_need_the_extra(data, halves, monkeypatch):
     for module in ("shapely", "rasterio", "rasterio.warp"):
         monkeypatch.setitem(sys.modules, module, None)
-    plain, scene = mottle.segment(halves, 2), mottle.segment(data / "formats/geotiff/L7_ETMs.tif", 2)
+    plain, scene = (
+        mottle.segment(halves, 2),
+        mottle.segment(data / "formats/geotiff/L7_ETMs.tif", 2),
+    )
     assert plain.polygons()["features"]
     for call in (scene.polygons, lambda: plain.polygons(simplify=1)):
         with pytest.raises(mottle.MottleError, match=r"pip install .*\[geo\]"):

@@ -111,7 +111,9 @@ def test_white_is_zero_at_any_depth(tmp_path, bits):
     values = (np.arange(64).reshape(8, 8) % 2**bits).astype(np.uint8 if bits < 8 else np.uint16)
     for name in ("miniswhite", "minisblack"):
         stored = 2**bits - 1 - values if name == "miniswhite" else values
-        with write_map(tmp_path / f"{name}.tif", stored[None], nbits=bits, photometric=name) as file:
+        with write_map(
+            tmp_path / f"{name}.tif", stored[None], nbits=bits, photometric=name
+        ) as file:
             file.write(stored, 1)
     first, second = (read_image(path).pixels for path in tmp_path.glob("*.tif"))
     np.testing.assert_array_equal(first, second)
@@ -192,7 +194,11 @@ def test_other_georeferences_survive_a_round_trip(tmp_path, stack, kind):
     assert image.pixel_size.unit == {"degrees": "degree", "feet": "ft"}.get(kind, "m")
     mottle.write_labels(tmp_path / "b.tif", np.ones(image.shape, int), like=image)
     with rasterio.open(tmp_path / "a.tif") as before, rasterio.open(tmp_path / "b.tif") as after:
-        assert (after.crs, after.transform, after.gcps[1]) == (before.crs, before.transform, before.gcps[1])
+        assert (after.crs, after.transform, after.gcps[1]) == (
+            before.crs,
+            before.transform,
+            before.gcps[1],
+        )
         places = [[(p.row, p.col, p.x, p.y) for p in each.gcps[0]] for each in (before, after)]
     assert places[0] == places[1]
 
@@ -240,7 +246,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
         ("missing.png", {}, "No such file"),
         ("", {}, "Is a directory"),
         ("empty.png", {}, "not a PNG"),
-        ("a.ppm", {}, "PPM files are not read"),
+        ("a.ppm", {}, "not a PNG"),
         ("a.png", {"page": 0}, "page must be"),
         ("a.png", {"bands": [0]}, "from 1 to 3"),
         ("a.png", {"bands": 2}, "list of numbers"),

@@ -51,12 +51,16 @@ def test_every_sample_is_segmented_and_masked_pixels_are_zero(formats):
     assert len(paths) == 117 - len(PAGES) - 1 - 8
     for path in paths:
         result = mottle.segment(path)
-        valid = np.ones(result.image.shape, bool) if result.image.mask is None else result.image.mask
+        valid = (
+            np.ones(result.image.shape, bool) if result.image.mask is None else result.image.mask
+        )
         np.testing.assert_array_equal(result.classes > 0, valid, path.name)
         np.testing.assert_array_equal(result.regions > 0, valid, path.name)
 
 
-@pytest.mark.parametrize("folder", ["bmp", "exif_small", "gif", "icc", "jpeg", "png", "tiff", "webp"])
+@pytest.mark.parametrize(
+    "folder", ["bmp", "exif_small", "gif", "icc", "jpeg", "png", "tiff", "webp"]
+)
 def test_8_bit_files_have_the_colours_and_transparency_that_pillow_shows(formats, folder):
     # Pillow cannot undo premultiplied grey, and misses a 4-bit transparent key.
     beyond_pillow = {"minisblack-2c-8b-alpha.tiff", "tbbn0g04.png"}

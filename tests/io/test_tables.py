@@ -84,7 +84,9 @@ def test_sums_of_blocks_add_up_to_the_whole(halves):
     maps = regions, halves, classes, halves[..., 0] / 255
     whole = sum_regions(*maps, 3)
     parts = [sum_regions(*(each[:, x : x + 32] for each in maps), 3, (0, x)) for x in (0, 32)]
-    added = RegionSums(*(np.add(*pair) for pair in zip(*map(dict.values, map(vars, parts)), strict=True)))
+    added = RegionSums(
+        *(np.add(*pair) for pair in zip(*map(dict.values, map(vars, parts)), strict=True))
+    )
     np.testing.assert_allclose(added.totals, whole.totals)
     np.testing.assert_array_equal(added.class_counts, whole.class_counts)
 

@@ -97,7 +97,9 @@ def test_every_kind_is_written_for_a_tiny_image(tmp_path, shape):
     paths = result.save(tmp_path, "all", format="tif")
     assert list(paths) == list(EXTENSIONS)
     np.testing.assert_array_equal(mottle.read_labels(paths["regions"]), result.regions)
-    np.testing.assert_array_equal(mottle.read_image(paths["memberships"]).pixels, result.memberships)
+    np.testing.assert_array_equal(
+        mottle.read_image(paths["memberships"]).pixels, result.memberships
+    )
 
 
 def test_save_replaces_nothing_unasked(tmp_path, halves):
@@ -107,7 +109,9 @@ def test_save_replaces_nothing_unasked(tmp_path, halves):
         result.save(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     result.save(tmp_path, overwrite=True)
-    np.testing.assert_array_equal(mottle.read_labels(tmp_path / "image.regions.png"), result.regions)
+    np.testing.assert_array_equal(
+        mottle.read_labels(tmp_path / "image.regions.png"), result.regions
+    )
 
 
 @pytest.mark.parametrize("kind", ["overlay", "memberships", "polygons", "table"])

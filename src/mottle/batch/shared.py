@@ -43,6 +43,14 @@ def check_shares_free(directory: Path, fingerprint: str) -> None:
         record.check_free(SHARES_NAME, fingerprint)
 
 
+def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None:
+    """The table of shares, if it lists any of these images that its model no longer describes."""
+    shares = Record.read(directory, _SHARES_STEM)
+    listed = set(shares.summary.get("stems", ())) if shares.outputs else set()
+    stale = any(record.stem in listed and not record.summary.get("model") for record in records)
+    return directory / SHARES_NAME if stale else None
+
+
 def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) -> Path | None:
     """One row for each class of each image that this model has segmented into the folder."""
     left_out = {record.stem for record in failed}
@@ -55,7 +63,8 @@ def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) ->
     ]
     if not rows:
         return None
-    with Record(directory, _SHARES_STEM).replacing({SHARES_NAME: fingerprint}) as staged:
+    record = Record(directory, _SHARES_STEM, summary={"stems": [row["stem"] for row in rows]})
+    with record.replacing({SHARES_NAME: fingerprint}) as staged:
         write_csv(
             staged[SHARES_NAME], {key: np.array([row[key] for row in rows]) for key in rows[0]}
         )

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import socket
@@ -20,6 +21,9 @@ def prepare() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Mottle has threads of its own, with which those of the linear algebra would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What a decoder logs of a damaged file is summed up by the one line of Mottle's error.
+    for library in ("tifffile", "imagecodecs"):
+        logging.getLogger(library).addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signals, wakeup = socket.socketpair()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import mottle
-from mottle.cli.console import progress
+from mottle.cli.console import progress, warn
 from mottle.cli.models import fit_files
 from mottle.cli.options import CLASSES, OUTPUT, REGIONS, RUNNING, Fitting, Reading, Running
 from mottle.cli.report import Report
@@ -163,6 +163,8 @@ def _segment_all(
             advance()
     failed = [records[index] for index in report.failed]
     shares = settings.fingerprint and shared.write_shares(directory, settings.fingerprint, failed)
+    if stale := shared.find_stale_shares(directory, records):
+        warn(f"{stale} is out of date: some of its images now have classes of their own")
     report.close(shares or None)
     return int(bool(failed))
 

@@ -24,7 +24,8 @@ class Encoding:
     """What a file's samples mean. Each pixel is decoded alone, so any block may be.
 
     `alpha` is the index of the opacity sample, `palette` is (N, 3) or with opacity (N, 4), and
-    `names` is empty or has one name a sample.
+    `names` is empty or has one name a sample. `bits` is a sample's depth, if it may be less than
+    its dtype's.
     """
 
     space: Space
@@ -34,6 +35,7 @@ class Encoding:
     profile: bytes | None = None
     nodata: float | None = None
     names: tuple[str, ...] = ()
+    bits: int = 0
 
     def decode(self, samples: np.ndarray, bands: Sequence[int] | None = None) -> Image:
         """An image of (H, W, S) samples. `bands` picks stored samples, counted from 1."""
@@ -87,7 +89,8 @@ class Encoding:
 
     def _to_srgb(self, pixels: np.ndarray) -> np.ndarray:
         if self.space == "inverted":
-            return 1 - pixels if pixels.dtype.kind == "f" else ~pixels
+            spare = 8 * pixels.itemsize - self.bits if self.bits > 1 else 0
+            return 1 - pixels if pixels.dtype.kind == "f" else ~pixels << spare >> spare
         if self.space in ("cielab", "icclab"):
             return _lab_to_srgb(pixels, signed=self.space == "cielab")
         if self.space == "ycbcr":

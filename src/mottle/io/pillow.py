@@ -1,5 +1,6 @@
 """Read PNG, JPEG, WebP, BMP and GIF files, and PIL images."""
 
+import importlib
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +11,12 @@ import numpy as np
 import PIL.Image
 
 from mottle.errors import MottleError
-from mottle.image import MOST_PIXELS, check_size
+from mottle.image import check_size
 from mottle.io.encoding import Encoding, Space
 from mottle.io.resolution import from_density
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
 
-_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF")
+_PLUGINS = {b"\x89PNG": "Png", b"\xff\xd8": "Jpeg", b"RIFF": "WebP", b"BM": "Bmp", b"GIF8": "Gif"}
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
 _PLAIN_MODES = {
     "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
@@ -35,8 +36,7 @@ def read_file(path: Path, page: Page) -> Stored:
     """One frame of a file."""
     with _open(path) as picture:
         check_size(picture.height, picture.width, len(picture.getbands()))
-        # The further frames of a camera's JPEG are previews, depth maps and the like.
-        count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+        count = getattr(picture, "n_frames", 1)
         if page == "all" and count > 1:
             raise MottleError("only the pages of a TIFF file can be taken as bands")
         picture.seek(0 if page == "all" else choose_page(page, count))
@@ -64,16 +64,17 @@ def from_pillow(picture: Any) -> Stored:
 
 
 def _open(path: Path) -> Any:
-    try:
-        picture = PIL.Image.open(path)  # With `formats`, it would first import all its plugins.
-    except PIL.UnidentifiedImageError as error:
-        raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or damaged") from error
-    except PIL.Image.DecompressionBombError as error:
-        raise MottleError(f"the image is past the size limit of {MOST_PIXELS:,} pixels") from error
-    if picture.format not in _FORMATS:
-        picture.close()
-        raise MottleError(f"{picture.format} files are not read: save it as PNG or TIFF")
-    return picture
+    """Open with the format's own plugin.
+
+    `PIL.Image.open` would add a size limit of its own, and count a camera's previews as frames.
+    """
+    with path.open("rb") as file:
+        start = file.read(4)
+    for signature, name in _PLUGINS.items():
+        if start.startswith(signature):
+            plugin = importlib.import_module(f"PIL.{name}ImagePlugin")
+            return getattr(plugin, f"{name}ImageFile")(path)
+    raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or a damaged one")
 
 
 def _describe(picture: Any, samples: np.ndarray) -> Stored:

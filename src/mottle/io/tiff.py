@@ -22,6 +22,8 @@ _PLANE_AXES = "YXCS"
 # What slide scanners store beside the slide.
 _SIDE_PICTURES = {"thumbnail", "label", "macro", "map", "overview"}
 _SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
+# Description, palette, ICC profile, and those of GeoTIFF and GDAL.
+_MEANINGFUL_TAGS = {270, 320, 34675, 33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113}
 
 # tifffile objects to nodata values that GDAL writes; they are parsed in `tiff_metadata` instead.
 logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
@@ -95,7 +97,7 @@ class Plane:
 
 def find_planes(file: tifffile.TiffFile) -> list[Plane]:
     """The pictures that a user would call the file's pages: no overview, mask or slide label."""
-    _check_last_page(file)
+    _check_directories(file)
     masks = {series.shape: series for series in file.series if series.keyframe.is_mask}
     pictures = [series for series in file.series if not series.keyframe.is_mask]
     main = [
@@ -159,9 +161,16 @@ def read_file(path: Path, page: Page) -> Stored:
         )
 
 
-def _check_last_page(file: tifffile.TiffFile) -> None:
-    """tifffile stops quietly at a page that was cut off, which would make a stack look shorter."""
-    file.filehandle.seek(file.pages.next_page_offset or 0)
-    link = file.filehandle.read(file.tiff.offsetsize)
-    if int.from_bytes(link, "little" if file.byteorder == "<" else "big") >= file.filehandle.size:
+def _check_directories(file: tifffile.TiffFile) -> None:
+    """tifffile passes over pages and tags that were cut off: a stack would just look shorter."""
+    handle, layout, first = file.filehandle, file.tiff, file.pages.first
+
+    def number_at(offset: int, size: int) -> int:
+        handle.seek(offset)
+        return int.from_bytes(handle.read(size), "little" if file.byteorder == "<" else "big")
+
+    entries = range(number_at(first.offset, layout.tagnosize))
+    codes = {number_at(first.offset + layout.tagnosize + n * layout.tagsize, 2) for n in entries}
+    lost_tags = any(code not in first.tags for code in codes & _MEANINGFUL_TAGS)
+    if lost_tags or number_at(file.pages.next_page_offset or 0, layout.offsetsize) >= handle.size:
         raise MottleError("the file is truncated")

@@ -52,6 +52,7 @@ def read_encoding(series: Any, count: int) -> Encoding:
         profile=page.iccprofile,
         nodata=float(nodata.replace(",", ".")) if nodata else None,
         names=_band_names(series, count),
+        bits=int(np.max(page.bitspersample)),
     )
 
 
