@@ -88,6 +88,19 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def add_lanes(_: Any, vector: Any) -> Any:
+    """The sum of all lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(reduce, [ir.FloatType()(0), arguments[0]], fastmath=["reassoc"])
+
+    return types.float32(_vector), build
+
+
+@intrinsic
 def float_bits(_: Any, value: Any) -> Any:
     """The bits of a float32, as an int32."""
     return types.int32(types.float32), lambda c, b, s, a: b.bitcast(a[0], ir.IntType(32))
