@@ -121,7 +121,8 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     dtype = first.pixels.dtype.name
     count = max(_SAMPLE_PIXELS // len(images), 256)
     sample = np.concatenate(
-        [_sample(each, count) * (_white(dtype) / _white(each.pixels.dtype.name)) for each in images]
+        [_sample(each, count) * (_white(dtype) / _white(each.pixels.dtype.name)) for each in images],
+        axis=1,
     )
     ordered = np.sort(sample, axis=1)
     skip = int(_OUTLIER_SHARE * ordered.shape[1])
