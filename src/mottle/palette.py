@@ -11,7 +11,7 @@ _FIRST = (
     "332288 882255 99DDFF 999933 FFAABB 225522 AA4499 44AA99 663333 EEDD88 777777 BBCC33"
 )
 # Multiplying by an odd number permutes the 24-bit colours. This one keeps neighbours far apart.
-_SCRAMBLE = 0x9E3779
+SCRAMBLE = 0x9E3779
 _COLORS = 1 << 24
 
 
@@ -30,7 +30,7 @@ def label_colors(count: int) -> np.ndarray:
     """(count + 1, 3) uint8: the distinct colour of each label 0..count, as its PNG file has it."""
     if count < PALETTE_SIZE:
         return palette()[: count + 1]
-    packed = np.arange(count + 1, dtype=np.uint32) * np.uint32(_SCRAMBLE)
+    packed = np.arange(count + 1, dtype=np.uint32) * np.uint32(SCRAMBLE)
     return np.ascontiguousarray(packed.astype(">u4").view(np.uint8).reshape(-1, 4)[:, 1:])
 
 
@@ -42,4 +42,4 @@ def pack_colors(colors: np.ndarray) -> np.ndarray:
 
 def labels_of_colors(colors: np.ndarray) -> np.ndarray:
     """The inverse of `label_colors` for more than 255 labels."""
-    return (pack_colors(colors) * np.uint32(pow(_SCRAMBLE, -1, _COLORS)) % _COLORS).astype(np.int32)
+    return (pack_colors(colors) * np.uint32(pow(SCRAMBLE, -1, _COLORS)) % _COLORS).astype(np.int32)

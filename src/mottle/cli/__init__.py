@@ -25,6 +25,7 @@ app.command(
     "mottle.cli.segment:segment", name="segment", help="Segment images into classes and regions."
 )
 app.command("mottle.cli.models:fit", name="fit", help="Fit one model on images, and save it.")
+app.command("mottle.cli.evaluate:evaluate", name="evaluate", help="Score against true labels.")
 app.command("mottle.cli.models:model", name="model", help="Show, name or join a model's classes.")
 
 

@@ -18,6 +18,7 @@ from mottle.io.kinds import DEFAULT_KINDS, check_kinds
 
 if TYPE_CHECKING:
     from mottle.batch.settings import Settings
+    from mottle.regions.detail import Detail
 
 
 @Parameter(name="*", group=REGIONS)
@@ -38,6 +39,17 @@ class Cutting:
     regions: int | None = None
     region_size: int | None = None
     min_size: int | None = None
+
+    def detail(self) -> "Detail":
+        """The same wishes, checked."""
+        from mottle.regions.detail import Detail
+
+        check_count("--regions", self.regions)
+        check_count("--region-size", self.region_size)
+        check_count("--min-size", self.min_size, least=0)
+        if self.regions and self.region_size:
+            raise MottleError("give --regions or --region-size, not both")
+        return Detail(self.regions, self.region_size, self.min_size)
 
 
 @Parameter(name="*", group=OUTPUT)
@@ -172,14 +184,8 @@ def _segment_all(
 def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     """The settings but for the classes, checked before any image is read."""
     from mottle.batch.settings import Settings
-    from mottle.regions.detail import Detail
 
-    check_count("--regions", cutting.regions)
-    check_count("--region-size", cutting.region_size)
-    check_count("--min-size", cutting.min_size, least=0)
     check_number("--simplify", saving.simplify, least=0)
-    if cutting.regions and cutting.region_size:
-        raise MottleError("give --regions or --region-size, not both")
     kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])
     if not kinds:
         raise MottleError("--only needs --save KIND,...")
@@ -192,7 +198,7 @@ def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     return Settings(
         reading.reader(),
         kinds,
-        Detail(cutting.regions, cutting.region_size, cutting.min_size),
+        cutting.detail(),
         raster=saving.format,
         simplify=saving.simplify,
         overwrite=saving.overwrite,

@@ -6,8 +6,12 @@ import numpy as np
 
 from mottle.errors import MottleError
 from mottle.evaluation.seg import read_seg
+from mottle.io.kinds import IMAGE_SUFFIXES
 from mottle.io.read import naming, read_labels
 
+SEGMENT_SUFFIXES = (".mat", ".seg")
+MAP_SUFFIXES = (*SEGMENT_SUFFIXES, *IMAGE_SUFFIXES)
+_JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 _HDF5_VERSION = 2
 
 
@@ -18,6 +22,8 @@ def read_maps(path: str | Path) -> list[np.ndarray]:
         return _read_mat(path)
     if path.suffix.lower() == ".seg":
         return [read_seg(path)]
+    if path.suffix.lower() in _JPEG_SUFFIXES:
+        raise MottleError(f"{path}: JPEG does not keep labels exactly: save them as PNG")
     return [read_labels(path)]
 
 

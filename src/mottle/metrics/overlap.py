@@ -51,10 +51,10 @@ class Overlap:
 def count_overlap(labels: np.ndarray, truths: Sequence[np.ndarray]) -> Overlap:
     """Count by runs of pixels in which neither map changes: there are far fewer than pixels."""
     flat = labels.ravel()
-    changes = _run_starts(flat)
+    changes = run_starts(flat)
     ours, columns, lengths, sizes = [], [], [], [0]
     for truth in truths:
-        starts = np.flatnonzero(changes | _run_starts(truth.ravel()))
+        starts = np.flatnonzero(changes | run_starts(truth.ravel()))
         values, ranks = _rank(truth.ravel()[starts])
         ours.append(flat[starts])
         columns.append(ranks + sizes[-1])
@@ -65,7 +65,8 @@ def count_overlap(labels: np.ndarray, truths: Sequence[np.ndarray]) -> Overlap:
     return _tally(distinct, owners, rows, np.concatenate(columns), np.concatenate(lengths))
 
 
-def _run_starts(flat: np.ndarray) -> np.ndarray:
+def run_starts(flat: np.ndarray) -> np.ndarray:
+    """True at each value that differs from the one before it."""
     starts = np.ones(flat.size, bool)
     np.not_equal(flat[1:], flat[:-1], out=starts[1:])
     return starts

@@ -1,13 +1,12 @@
 """A result's pictures at a size for a screen."""
 
-import io
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import PIL.Image
 
 from mottle.compute.lazy import lazy
 from mottle.errors import import_extra
+from mottle.io.png import encode_png
 from mottle.palette import palette
 from mottle.pictures.display import detextured, display_pixels, hide
 from mottle.pictures.overlay import draw_overlay
@@ -22,12 +21,18 @@ _MOST_IN_LEGEND = 16
 
 
 class Preview:
-    """RGB pictures of one result, with a longest side between `least` and `most`."""
+    """RGB pictures of one result, with a longest side between `least` and `most`.
 
-    def __init__(self, result: "Result", least: int, most: int) -> None:
+    `picture` is the image's `display_pixels`, for a caller that has them already.
+    """
+
+    def __init__(
+        self, result: "Result", least: int, most: int, picture: np.ndarray | None = None
+    ) -> None:
         self._result = result
         self.longest = min(max(*result.image.shape, least), most)
-        self.original = resize_picture(display_pixels(result.image), self.longest)
+        picture = display_pixels(result.image) if picture is None else picture
+        self.original = resize_picture(picture, self.longest)
 
     @lazy
     def mask(self) -> np.ndarray | None:
@@ -36,9 +41,22 @@ class Preview:
         return None if mask is None else resize_labels(mask, self.longest)
 
     @lazy
+    def regions(self) -> np.ndarray:
+        """The regions' numbers."""
+        return resize_labels(self._result.regions, self.longest)
+
+    @lazy
+    def mean_colors(self) -> np.ndarray:
+        """Each region in its mean colour."""
+        labels = self.regions.ravel()
+        sums = [np.bincount(labels, channel) for channel in self.original.reshape(-1, 3).T]
+        means = np.rint(sums / np.bincount(labels).clip(1)).astype(np.uint8)
+        return hide(means.T[self.regions], self.mask)
+
+    @lazy
     def outlines(self) -> np.ndarray:
         """The regions' outlines on the original."""
-        return draw_overlay(self.original, resize_labels(self._result.regions, self.longest))
+        return draw_overlay(self.original, self.regions)
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -64,9 +82,7 @@ def notebook_png(result: "Result") -> bytes:
         (counted(result.regions.max(), "region"), preview.outlines),
         (counted(result.model.n_classes, "class"), preview.classes),
     ]
-    file = io.BytesIO()
-    PIL.Image.fromarray(draw_sheet([panels])).save(file, "PNG", compress_level=3)
-    return file.getvalue()
+    return encode_png(draw_sheet([panels]))
 
 
 def plot(result: "Result") -> Any:

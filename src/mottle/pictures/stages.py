@@ -7,7 +7,6 @@ import numpy as np
 from mottle.pictures.overlay import draw_overlay
 from mottle.pictures.preview import Preview
 from mottle.pictures.sheet import draw_sheet
-from mottle.resize import resize_labels
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -24,12 +23,11 @@ def stages_picture(result: "Result") -> np.ndarray:
         np.arange(new) * old // new
         for old, new in zip(coarse.shape[:2], preview.original.shape[:2], strict=True)
     )
-    regions = resize_labels(result.regions, preview.longest)
     panels = [
         ("(a) Original", preview.original),
         ("(b) Coarse embedding", preview.colored(coarse[rows[:, None], columns, :3])),
         ("(c) Detextured image", preview.detextured),
-        ("(d) Classes and regions", draw_overlay(preview.classes, regions)),
+        ("(d) Classes and regions", draw_overlay(preview.classes, preview.regions)),
     ]
     height, width = result.image.shape
     return draw_sheet([panels] if height > width else [panels[:2], panels[2:]])

@@ -1,0 +1,73 @@
+"""Score every image of a data set, on all cores, and write the tables and the contact sheet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mottle.compute.threads import run_each
+from mottle.errors import MottleError
+from mottle.evaluation.case import LEVELS, Protocol, Scored, score_case
+from mottle.evaluation.contact import ContactSheet
+from mottle.evaluation.dataset import Case, Dataset
+from mottle.evaluation.report import Report, count_levels, with_usual_levels
+from mottle.io.atomic import write_atomically
+from mottle.io.csv import write_csv
+from mottle.io.png import encode_png
+
+FILE_NAMES = ("scores.csv", "levels.csv", "contact-sheet.png")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The figures, which are None if no image could be scored, and a line for each fault."""
+
+    report: Report | None
+    problems: list[str]
+    sheet: ContactSheet
+
+    def write(self, folder: Path) -> list[Path]:
+        """Write what there is to write, and list it."""
+        if self.report is None:
+            return []
+        scores, levels, sheet = (folder / name for name in FILE_NAMES)
+        write_csv(scores, self.report.image_table())
+        write_atomically(sheet, encode_png(self.sheet.draw()))
+        if not self.report.images[0].levels:
+            levels.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
+            return [scores, sheet]
+        write_csv(levels, self.report.level_table())
+        return [scores, levels, sheet]
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder that holds an earlier run's files, before any work is done."""
+    for path in (folder / name for name in FILE_NAMES):
+        if path.exists():
+            raise MottleError(f"{path} exists: give another -o, or --overwrite")
+
+
+def evaluate_dataset(
+    dataset: Dataset, protocol: Protocol, workers: int, advance: Callable[[], None]
+) -> Evaluation:
+    """A faulty image is named and the rest go on. `advance` is called after each."""
+    sheet = ContactSheet()
+
+    def attempt(case: Case) -> Scored | str:
+        try:
+            scored, shown = score_case(case, protocol)
+        except MottleError as error:
+            return str(error)
+        finally:
+            advance()
+        sheet.offer(scored, shown)
+        return scored
+
+    outcomes = run_each(attempt, dataset.cases, workers)
+    images, odd = with_usual_levels([each for each in outcomes if isinstance(each, Scored)])
+    problems = [*(each for each in outcomes if isinstance(each, str)), *odd, *dataset.strays]
+    if not images:
+        return Evaluation(None, problems, sheet)
+    levels = LEVELS if protocol.segment else np.arange(1, count_levels(images[0]) + 1)
+    return Evaluation(Report(images, levels), problems, sheet)
