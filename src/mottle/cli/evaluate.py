@@ -107,8 +107,8 @@ def evaluate(
     found = find_dataset(
         dataset, truth=scoring.truth, labels=scoring.labels, split=scoring.split, kind=scoring.score
     )
-    if output is not None and not overwrite:
-        check_free(output)
+    if output is not None:
+        check_free(output, overwrite)
     protocol = Protocol(found.kind, scoring.longest, segment)
     with progress("Scoring", len(found.cases), show=not running.quiet) as advance:
         evaluation = evaluate_dataset(found, protocol, running.cores(), advance)

@@ -41,10 +41,12 @@ class Evaluation:
         return [scores, levels, sheet]
 
 
-def check_free(folder: Path) -> None:
+def check_free(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that holds an earlier run's files, before any work is done."""
+    if folder.is_file():
+        raise MottleError(f"-o takes a folder, but {folder} is a file")
     for path in (folder / name for name in FILE_NAMES):
-        if path.exists():
+        if path.exists() and not overwrite:
             raise MottleError(f"{path} exists: give another -o, or --overwrite")
 
 
