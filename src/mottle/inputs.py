@@ -21,8 +21,6 @@ def as_image(
 
     `source` is a path, an `Image`, a PIL image or an array; `channel_axis` is for arrays alone.
     """
-    if color not in ("auto", "srgb", "bands"):
-        raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
     if isinstance(source, Image):
         pixels, valid = _from_array(source.pixels, -1 if np.ndim(source.pixels) == 3 else None)
         if source.mask is not None:
@@ -46,6 +44,8 @@ def checked(image: Image, mask: Any = None, color: str = "auto") -> Image:
     if valid is not None and not valid.any():
         raise MottleError("the image has no valid pixel: all are masked, transparent or nodata")
     meaning: Any = image.color if color == "auto" else color
+    if meaning not in ("srgb", "bands"):
+        raise MottleError(f'color must be "auto", "srgb" or "bands", not {meaning!r}')
     if meaning == "srgb" and pixels.shape[2] not in (1, 3):
         raise MottleError(
             f'the image has {pixels.shape[2]} bands, but color="srgb" means 1 (grey) or 3 (RGB)'

@@ -11,6 +11,7 @@ import pytest
 
 import mottle
 from mottle import read_labels
+from mottle.batch import job
 
 
 def snapshot(folder="."):
@@ -205,3 +206,19 @@ def test_odd_names_stay_text(command, pictures):
     images = set(pd.read_csv("out/shares.csv")["image"])
     assert {"'=1+1.png", "'-x.png", "срез 组织.png", f"{stems[6]}.png"} < images
     assert statuses(command("segment . -o out --together --json").json) == ["kept"] * 9
+
+
+def test_a_run_spares_what_another_wrote_meanwhile(command, pictures, monkeypatch):
+    pictures("x/a.png", "y/a.png")
+    segment_file = job.segment_file
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(job, "segment_file", segment_file)
+        command("segment y/a.png -o out")
+        return segment_file(*arguments)
+
+    monkeypatch.setattr(job, "segment_file", overtaken)
+    assert "another run" in command("segment x/a.png -o out", 1).errors[0]
+    summary = command("segment x y -o out --json").json
+    assert statuses(summary) == ["written", "kept"]
+    assert_each_has_its_own(summary)

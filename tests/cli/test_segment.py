@@ -110,7 +110,7 @@ def test_outputs_line_up_with_the_upright_picture(command, halves):
         ("segment a.png --model a.png", 1, "a.png"),
         ("segment a.png --model m --classes 2", 1, "--model fixes the classes"),
         ("segment a.png -o a.png", 1, "is a file"),
-        ("segment a.png -o a.png/b", 1, "Not a directory"),
+        ("segment a.png -o a.png/b", 1, "a.png is a file"),
         ("segment none.png", 1, "none.png: No such file"),
         ("fit none.png -o m", 1, "none.png: No such file"),
         ("fit a.png -o a.png --overwrite", 1, "is an input"),

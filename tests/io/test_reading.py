@@ -7,6 +7,7 @@ import zlib
 import imagecodecs
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
 import pytest
 import rasterio
 import tifffile
@@ -14,6 +15,7 @@ from rasterio.control import GroundControlPoint
 
 import mottle
 from mottle import PixelSize, read_image
+from mottle.inputs import white
 
 PLACE = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
 
@@ -125,6 +127,21 @@ def test_tiff_colour_spaces_give_the_colours_shown(tmp_path, halves, mode):
     picture.save(tmp_path / "a.tif")
     shown = np.asarray(picture.convert("RGB"), int)
     assert np.abs(read_image(tmp_path / "a.tif").pixels - shown).max() <= 2
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        np.array([136, 80, 67], np.uint8),
+        np.array([34891, 20503, 17204], np.uint16),
+        np.array([17445, 20503, 17204], np.int16),
+        np.array([53.24, 80.09, 67.2], np.float32),
+    ],
+)
+def test_lab_is_decoded_at_every_depth(tmp_path, stored):
+    tifffile.imwrite(tmp_path / "a.tif", np.tile(stored, (5, 5, 1)), photometric="cielab")
+    pixels = read_image(tmp_path / "a.tif").pixels
+    assert pixels[0, 0] / white(pixels.dtype) == pytest.approx([1, 0, 0], abs=0.06)
 
 
 def test_a_profile_is_applied_at_16_bits(tmp_path, halves):
@@ -264,3 +281,22 @@ def test_an_unusable_file_or_option_gets_one_line(tmp_path, halves, name, option
         read_image(tmp_path / name, **options)
     assert str(caught.value).startswith(str(tmp_path / name))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "gif", "bmp"])
+def test_a_truncated_file_is_refused_even_if_pillow_was_told_to_be_lenient(
+    tmp_path, halves, monkeypatch, suffix
+):
+    path = tmp_path / f"a.{suffix}"
+    PIL.Image.fromarray(halves).save(path, quality=98)
+    path.write_bytes(path.read_bytes()[:-400])
+    monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    with pytest.raises(mottle.MottleError, match="truncated"):
+        read_image(path)
+    assert PIL.ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_an_srgb_profile_changes_no_value(tmp_path, halves):
+    deep = halves * np.uint16(200)
+    tifffile.imwrite(tmp_path / "a.tif", deep, iccprofile=imagecodecs.cms_profile("srgb"))
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif").pixels, deep)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from mottle.batch.records import FOLDER, Record, digest, identify
+from mottle.batch.records import Record, digest, identify
 from mottle.batch.settings import Settings
 from mottle.errors import MottleError
 from mottle.image import Image
@@ -37,7 +37,6 @@ def run_job(image: Path, record: Record, settings: Settings, workers: int) -> Ou
         cause = f"{error.filename2 or error.filename or image}: {error.strerror or error}"
     except Exception as error:
         cause = f"a fault in Mottle: {error!r}"
-    cause = cause.replace(str(record.directory / FOLDER), str(record.directory))
     return Outcome(image, "failed", cause if cause.startswith(str(image)) else f"{image}: {cause}")
 
 

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from mottle.errors import MottleError
 from mottle.io.atomic import write_atomically
 
 FOLDER = ".mottle"
+_KEPT = ("source", "content", "outputs", "summary")
 # Larger files are known by their size and time: to read them all would slow a resumed batch.
 _MOST_HASHED_BYTES = 1 << 28
 
@@ -35,6 +36,7 @@ class Record:
     content: str = ""
     outputs: dict[str, list[str]] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
+    moved_from: str | None = None
 
     @classmethod
     def read(cls, directory: Path, stem: str) -> "Record":
@@ -71,30 +73,46 @@ class Record:
 
     @contextlib.contextmanager
     def replacing(self, recipes: Mapping[str, str]) -> Iterator[dict[str, Path]]:
-        """Yield a hidden path for each name. They are recorded, then moved out, if all goes well.
-
-        In that order, a kill at any moment leaves no file that the record wrongly vouches for.
-        """
-        staged = {name: self.directory / FOLDER / name for name in recipes}
+        """Yield a hidden path for each name. They take their final names if all goes well."""
+        stage = self.directory / FOLDER / digest(self.stem, self.source, recipes)
+        _remove(stage)  # What a killed run left.
         try:
-            yield staged
-            self.outputs |= {name: [recipes[name], identify(path)] for name, path in staged.items()}
-            kept = {
-                key: value for key, value in vars(self).items() if key not in ("directory", "stem")
-            }
-            write_atomically(self._path, json.dumps(kept))
-            for name, path in staged.items():
-                if path.is_dir():
-                    _remove(self.directory / name)
-                path.replace(self.directory / name)
-        except BaseException:
-            for path in staged.values():
-                _remove(path)
-            raise
+            yield {name: stage / name for name in recipes}
+            self.outputs |= {name: [made, identify(stage / name)] for name, made in recipes.items()}
+            with exclusive(self.directory):
+                self._publish(stage, recipes)
+        except MottleError as error:
+            raise MottleError(str(error).replace(str(stage), str(self.directory))) from error
+        finally:
+            _remove(stage)
+
+    def _publish(self, stage: Path, names: Iterable[str]) -> None:
+        """The record goes first, so that a kill leaves no file that it wrongly vouches for."""
+        other = Record.read(self.directory, self.stem)
+        if other.outputs and other.source not in (self.source, self.moved_from):
+            raise MottleError(f"another run has just taken the stem {self.stem}: run this again")
+        write_atomically(self._path, json.dumps({key: getattr(self, key) for key in _KEPT}))
+        for name in names:
+            if (stage / name).is_dir():
+                _remove(self.directory / name)
+            (stage / name).replace(self.directory / name)
 
     @property
     def _path(self) -> Path:
         return self.directory / FOLDER / f"{self.stem}.json"
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Wait for other runs to leave a folder, if it exists and its file system has locks."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def identify(path: Path) -> str:

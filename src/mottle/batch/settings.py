@@ -58,8 +58,10 @@ class Reader:
             try:
                 image = self.read(path)
                 with naming(path):
-                    is_whole = isinstance(image, Image)
-                    image = (checked if is_whole else open_input)(image, color=color)
+                    if isinstance(image, Image):
+                        image = checked(image, color=color)
+                    else:
+                        image = open_input(image, color=color)
                 meaning = Meaning.of(image)
                 if first is not None:
                     meaning.check(first[0], str(path), first[1])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.batch.records import Record
+from mottle.batch.records import FOLDER, Record, exclusive
 from mottle.errors import MottleError
 from mottle.io.csv import write_csv
 
@@ -38,9 +38,10 @@ def save_model(model: "Model", path: Path, inputs: Iterable[Path], *, overwrite:
 
 def check_shares_free(directory: Path, fingerprint: str) -> None:
     """Refuse to replace a table of shares, unless this model made it and so may add to it."""
-    record = Record.read(directory, _SHARES_STEM)
-    if not record.is_current(SHARES_NAME, fingerprint):
-        record.check_free(SHARES_NAME, fingerprint)
+    with exclusive(directory):
+        record = Record.read(directory, _SHARES_STEM)
+        if not record.is_current(SHARES_NAME, fingerprint):
+            record.check_free(SHARES_NAME, fingerprint)
 
 
 def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None:
@@ -53,7 +54,11 @@ def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None
 
 def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) -> Path | None:
     """One row for each class of each image that this model has segmented into the folder."""
-    left_out = {record.stem for record in failed}
+    with exclusive(directory / FOLDER):
+        return _write_shares(directory, fingerprint, {record.stem for record in failed})
+
+
+def _write_shares(directory: Path, fingerprint: str, left_out: set[str]) -> Path | None:
     rows = [
         {"image": record.summary["input"], "stem": record.stem, **row}
         for record in Record.read_all(directory)

@@ -51,7 +51,7 @@ def choose_records(
             if record is None and wanted[_fold(stem)] <= 1:
                 return taken.setdefault(_fold(stem), Record(directory, stem, route))
             if record is not None and _has_moved(record, home, image):
-                record.source = route
+                record.moved_from, record.source = record.source, route
                 return record
 
     return [choose(image, source) for image, source in zip(images, sources, strict=True)]

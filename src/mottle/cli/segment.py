@@ -1,5 +1,6 @@
 """`mottle segment`."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -193,8 +194,10 @@ def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
         if "polygons" not in kinds:
             raise MottleError("--simplify needs --save polygons")
         import_extra("shapely", "geo")
-    if saving.output.exists() and not saving.output.is_dir():
-        raise MottleError(f"-o takes a folder, but {saving.output} is a file")
+    nearest = next(path for path in (saving.output, *saving.output.parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        cause = "cannot be written to" if nearest.is_dir() else "is a file"
+        raise MottleError(f"-o takes a folder to write to, but {nearest} {cause}")
     return Settings(
         reading.reader(),
         kinds,

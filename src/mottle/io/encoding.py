@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral
 from typing import Literal
 
@@ -108,9 +109,15 @@ class Encoding:
         """Whether a profile changes these colours. Viewers too ignore one for another space."""
         if not self.profile or dtype not in (np.uint8, np.uint16, np.float32):
             return False
-        is_srgb = self.space == "rgb" and b"sRGB IEC61966" in self.profile
         described = self.profile[_PROFILE_SPACE].decode("latin-1").strip().lower()
-        return described == self.space and not is_srgb
+        return described == self.space and not (self.space == "rgb" and _is_srgb(self.profile))
+
+
+@lru_cache(16)
+def _is_srgb(profile: bytes) -> bool:
+    """Judged by its effect: sRGB goes by many names, and linear profiles borrow them."""
+    probe = np.moveaxis(np.indices((6, 6, 6), np.uint8) * 51, 0, -1).reshape(36, 6, 3).copy()
+    return bool(np.abs(_convert(probe, profile, "rgb") - probe.astype(int)).mean() < 0.5)
 
 
 def _convert(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
@@ -125,10 +132,13 @@ def _convert(pixels: np.ndarray, profile: bytes, space: str) -> np.ndarray:
 
 
 def _lab_to_srgb(pixels: np.ndarray, *, signed: bool) -> np.ndarray:
+    if pixels.dtype == np.int16:  # As libvips writes it, with lightness up to 32767.
+        pixels = pixels.astype(np.uint16) << np.array([1, 0, 0], np.uint16)
     if signed and pixels.dtype.kind == "u":
         middle = int(white(pixels.dtype)) // 2 + 1
         pixels = pixels ^ np.array([0, middle, middle], pixels.dtype)
-    return _convert(pixels, imagecodecs.cms_profile("lab4"), "lab")
+    rgb = _convert(pixels, imagecodecs.cms_profile("lab4"), "lab")
+    return rgb.clip(0, white(rgb.dtype))
 
 
 def _unmultiply(pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:

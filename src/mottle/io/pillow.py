@@ -1,7 +1,10 @@
 """Read PNG, JPEG, WebP, BMP and GIF files, and PIL images."""
 
+import contextlib
 import importlib
 import logging
+import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +12,7 @@ from typing import Any
 import imagecodecs
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
 
 from mottle.errors import MottleError
 from mottle.image import check_size
@@ -21,6 +25,7 @@ _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB":
 _PLAIN_MODES = {
     "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
 }  # fmt: skip
+_overriding = threading.Lock()
 
 # libpng remarks on valid files (every interlaced one, for a start); its errors are still raised.
 logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
@@ -34,7 +39,7 @@ def read_header(path: Path) -> Header:
 
 def read_file(path: Path, page: Page) -> Stored:
     """One frame of a file."""
-    with _open(path) as picture:
+    with _strictly(), _open(path) as picture:
         check_size(picture.height, picture.width, len(picture.getbands()))
         count = getattr(picture, "n_frames", 1)
         if page == "all" and count > 1:
@@ -61,6 +66,20 @@ def from_pillow(picture: Any) -> Stored:
         key = np.array(plain.info["transparency"]).astype(stored.samples.dtype)
         return replace(stored, mask=(stored.samples != key).any(axis=2))
     return stored
+
+
+@contextlib.contextmanager
+def _strictly() -> Iterator[None]:
+    """Some libraries tell Pillow, for the whole process, to fill a truncated file with grey."""
+    if not (PIL.ImageFile.LOAD_TRUNCATED_IMAGES or _overriding.locked()):
+        yield
+        return
+    with _overriding:
+        lenient, PIL.ImageFile.LOAD_TRUNCATED_IMAGES = PIL.ImageFile.LOAD_TRUNCATED_IMAGES, False
+        try:
+            yield
+        finally:
+            PIL.ImageFile.LOAD_TRUNCATED_IMAGES = lenient
 
 
 def _open(path: Path) -> Any:

@@ -131,7 +131,8 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:  # Decoders raise all kinds of errors on damaged files.
-        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error})"
+        unknown = f"the file is truncated, damaged or of a rare kind ({error})"
+        cause = getattr(error, "strerror", None) or unknown
         raise MottleError(f"{path}: {' '.join(cause.split())}") from error
 
 
