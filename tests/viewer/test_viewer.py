@@ -125,7 +125,8 @@ def test_layers_and_legend_show_the_result(visit, result, photo):
     np.testing.assert_allclose(shown["Mean colours"], photo[region].mean(axis=0), atol=1)
     np.testing.assert_array_equal(shown["Classes"], palette()[own])
     assert max(result.model.class_names, key=lambda name: shown[name].sum()) == f"class {own}"
-    assert len({tuple(shown[name]) for name in view.text("#layers .name")}) == 5
+    assert len({tuple(shown[name]) for name in view.text("#layers .name")}) == 6
+    np.testing.assert_array_equal(shown["Membership"], shown["class 1"])
 
 
 def test_outlines_lie_on_the_border_and_can_be_hidden(visit, halves):

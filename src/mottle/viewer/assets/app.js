@@ -16,6 +16,8 @@ class Viewer {
       fill: element("fill"), shade: element("shade"), lines: element("lines"),
     });
     this.buttons = buildPanels(data, layer => this.choose(layer.color && layer === this.layer ? data.layers[0] : layer));
+    this.membershipCard = buildMembershipCard(() => this.choose(this.lastClass));
+    this.lastClass = data.classes[0];
     for (const picture of [element("original"), element("layer")]) {
       Object.assign(picture, {width: data.width, height: data.height});
     }
@@ -44,6 +46,7 @@ class Viewer {
     element("outlines").onchange = () => this.redraw(REGIONS);
     element("opacity").oninput = ({target}) => {
       element("layer").style.opacity = element("fill").style.opacity = target.value / 100;
+      fillTrack(target);
     };
     element("zoom-in").onclick = () => camera.zoom(ZOOM_STEP);
     element("zoom-out").onclick = () => camera.zoom(1 / ZOOM_STEP);
@@ -63,12 +66,13 @@ class Viewer {
   }
 
   actionFor({key, shiftKey, target}) {
-    const {camera, data} = this, point = this.point ?? camera.centre;
+    const {camera} = this, point = this.point ?? camera.centre;
     if (target === camera.stage) {
       if (ARROWS[key]) return () => this.moveCursor(point, ARROWS[key], shiftKey ? CURSOR_LEAP : CURSOR_STEP);
       if (key === "Enter" || key === " ") return () => this.select(point);
     }
-    if (data.layers[key - 1]) return () => this.choose(data.layers[key - 1]);
+    const card = element("layers").children[key - 1];
+    if (card) return () => card.click();
     return {
       "+": () => camera.zoom(ZOOM_STEP, point),
       "=": () => camera.zoom(ZOOM_STEP, point),
@@ -122,12 +126,16 @@ class Viewer {
     element("noun").textContent = count === 1 ? "region" : "regions";
     slider.setAttribute("aria-valuetext", `${count} ${element("noun").textContent}`);
     if (moveSlider) slider.value = slider.max * Math.log(count / fewest) / Math.log(most / fewest);
+    fillTrack(slider);
     this.redraw(REGIONS);
   }
 
   choose(layer) {
     this.layer = layer;
     for (const [each, button] of this.buttons) button.setAttribute("aria-pressed", each === layer);
+    if (layer.color) this.lastClass = layer;
+    this.membershipCard.setAttribute("aria-pressed", layer === this.lastClass);
+    this.membershipCard.querySelector("img").src = this.lastClass.picture;
     const original = element("opacity").disabled = layer === this.data.layers[0];
     // The one layer with no picture is the mean colours, which follow the cut.
     element("fill").hidden = Boolean(layer.picture);

@@ -15,8 +15,7 @@ function areaText(pixels, {pixelArea, unit}) {
 function fromTemplate(id, {name, thumbnail, color, share}) {
   const item = element(id).content.firstElementChild.cloneNode(true);
   item.title = item.querySelector(".name").textContent = name;
-  const picture = item.querySelector("img");
-  if (picture) picture.src = thumbnail;
+  if (thumbnail) item.querySelector("img").src = thumbnail;
   if (color) {
     item.style.setProperty("--color", color);
     item.querySelector(".share").textContent = percent(share);
@@ -42,6 +41,17 @@ function buildPanels(data, onChoose) {
   return buttons;
 }
 
+// A sixth card stands for the membership of the class that was last chosen.
+function buildMembershipCard(onChoose) {
+  const card = element("layers").appendChild(fromTemplate("layer-card", {name: "Membership"}));
+  card.onclick = onChoose;
+  return card;
+}
+
+function fillTrack(slider) {
+  slider.style.setProperty("--value", `${100 * slider.value / slider.max}%`);
+}
+
 function showScale({name, ramp, color}) {
   element("scale").hidden = !ramp;
   element("scale-name").textContent = color ? `Membership of ${name}` : name;
@@ -52,7 +62,7 @@ function fillTip(data, number, {area, memberships}) {
   element("tip-name").textContent = `Region ${number}`;
   element("tip-area").textContent = areaText(area, data);
   const rows = data.classes
-    .map((each, index) => ({...each, share: memberships[index]}))
+    .map(({name, color}, index) => ({name, color, share: memberships[index]}))
     .sort((first, second) => second.share - first.share)
     .filter(({share}, rank) => rank === 0 || (rank < MOST_IN_TIP && share >= 0.005));
   element("tip-classes").replaceChildren(...rows.map(row => fromTemplate("tip-row", row)));
