@@ -162,11 +162,11 @@ def _segment_all(
     else:
         settings = replace(settings, fitting=fitting.arguments())
     if settings.model and settings.fingerprint:
-        if not saving.overwrite:
-            shared.check_shares_free(directory, settings.fingerprint)
         if model is None:
             model = directory / shared.MODEL_NAME
             shared.save_model(settings.model, model, protected, overwrite=saving.overwrite)
+        if not saving.overwrite:
+            shared.check_shares_free(directory, settings.fingerprint)
         report.add_model(settings.model, model, fitting if together else None)
 
     records = choose_records(paths, directory, settings.names, protected)
