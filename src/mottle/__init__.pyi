@@ -16,6 +16,7 @@ from .model_file import load as load
 from .paper import Paper as Paper
 from .pipeline import fit as fit
 from .pipeline import segment as segment
+from .refined import Refined as Refined
 from .regions.hierarchy import Hierarchy as Hierarchy
 from .result import Result as Result
 from .tiled.opening import open_scene as open_scene

@@ -1,0 +1,166 @@
+"""Stacks of maps (K, h, w) on a grid of cells, and the local operations on them.
+
+A grid's sides are rounded up to whole vectors. Cells past the image, like masked ones, hold 0.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from mottle.compute.jit import helper, kernel
+from mottle.compute.packs import PACK, full, if_less, read, write
+from mottle.compute.simd import LANES, load, multiply_add, splat, store
+from mottle.compute.threads import run_bands
+
+# Scores further than this below the best count as this far: their shares are under 1e-9.
+_FARTHEST = 24.0
+
+
+def grid_shape(rows: int, columns: int) -> tuple[int, int]:
+    """The sides of the grid that holds so many cells."""
+    return rows + -rows % (PACK // LANES), columns + -columns % LANES
+
+
+def flat(maps: np.ndarray) -> np.ndarray:
+    """(K, h, w) as (K, h·w)."""
+    return maps.reshape(len(maps), -1)
+
+
+def halve(maps: np.ndarray, workers: int = 1) -> np.ndarray:
+    """The grid of the means of 2×2 cells. An odd side is completed with 0."""
+    count, rows, columns = maps.shape
+    out = np.zeros((count, *grid_shape(-(-rows // 2), -(-columns // 2))), np.float32)
+    run_bands(_halve, maps, out, rows=count, row_cost=rows * columns // 16, workers=workers)
+    return out
+
+
+def blur_radius(sigma: float) -> int:
+    """How many cells `blur` reaches each way."""
+    return max(1, round(2 * sigma))
+
+
+def blur(maps: np.ndarray, sigma: float, workers: int = 1) -> np.ndarray:
+    """A Gaussian blur of each map, with 0 beyond the grid."""
+    count, rows, columns = maps.shape
+    taps, out = _taps(sigma), np.empty_like(maps)
+    if columns % LANES:
+        raise ValueError(f"{maps.shape} is not a grid")
+
+    def run(start: int, stop: int) -> None:
+        lines = np.zeros((4, columns + len(taps)), np.float32)
+        _blur(maps, taps, lines, out, start, stop)
+
+    run_bands(run, rows=count, row_cost=rows * columns // 8, workers=workers)
+    return out
+
+
+def local_means(weighted: np.ndarray, sigma: float, workers: int = 1) -> np.ndarray:
+    """Blur maps whose last is a weight that the others are multiplied by, and divide by it."""
+    sums = blur(weighted, sigma, workers)
+    sums[:-1] *= 1 / np.maximum(sums[-1], 1e-6)
+    return sums[:-1]
+
+
+def below_best(scores: np.ndarray, depth: float) -> np.ndarray:
+    """In place: each score less the best at its cell, and at least `-depth`."""
+    scores -= scores.max(axis=0)
+    return np.maximum(scores, -depth, out=scores)
+
+
+def soften(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The softmax over the first axis times `weights`, and where it is largest (as float32).
+
+    The last axis, or the last two together, must be whole packs.
+    """
+    shares, best = np.empty_like(scores), np.empty(scores.shape[1:], np.float32)
+    if best.size % PACK or weights.size != best.size:
+        raise ValueError(f"scores {scores.shape} and weights {weights.shape} are not one grid")
+    _soften(flat(scores), weights.reshape(1, -1), flat(shares), best.reshape(1, -1))
+    return shares, best
+
+
+def winners(scores: np.ndarray) -> np.ndarray:
+    """The argmax (as float32) over the rows of scores (K, n), where n is whole packs."""
+    best = np.empty((1, scores.shape[1]), np.float32)
+    if best.size % PACK:
+        raise ValueError(f"scores {scores.shape} are not whole packs")
+    _soften(scores, best, scores[:0], best)
+    return best[0]
+
+
+@lru_cache(maxsize=64)
+def _taps(sigma: float) -> np.ndarray:
+    radius = blur_radius(sigma)
+    taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(-radius, radius + 1)]
+    return (np.array(taps) / sum(taps)).astype(np.float32)
+
+
+@kernel
+def _halve(maps: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    rows, columns = maps.shape[1:]
+    for index in range(start, stop):
+        for y in range(rows):
+            line, sums = maps[index, y], out[index, y // 2]
+            for x in range(columns // 2):
+                sums[x] += (line[2 * x] + line[2 * x + 1]) * np.float32(0.25)
+            if columns % 2:
+                sums[columns // 2] += line[columns - 1] * np.float32(0.25)
+
+
+@kernel
+def _blur(
+    maps: np.ndarray, taps: np.ndarray, lines: np.ndarray, out: np.ndarray, start: int, stop: int
+) -> None:
+    """Four rows at a time: down the columns into `lines`, which have margins, then along them."""
+    rows, columns = maps.shape[1:]
+    radius, length = len(taps) // 2, lines.shape[1]
+    for index in range(start, stop):
+        for top in range(0, rows, 4):
+            for y in range(top, min(top + 4, rows)):
+                first = (index * rows + y - radius) * columns
+                for x in range(0, columns, LANES):
+                    total = splat(np.float32(0))
+                    for tap in range(max(0, radius - y), min(len(taps), rows + radius - y)):
+                        values = load(maps, first + tap * columns + x)
+                        total = multiply_add(splat(taps[tap]), values, total)
+                    store(lines, (y - top) * length + radius + x, total)
+            for y in range(top, min(top + 4, rows)):
+                for x in range(0, columns, LANES):
+                    total = splat(np.float32(0))
+                    for tap in range(len(taps)):
+                        values = load(lines, (y - top) * length + x + tap)
+                        total = multiply_add(splat(taps[tap]), values, total)
+                    store(out, (index * rows + y) * columns + x, total)
+
+
+@helper
+def _falling_exp(values: np.ndarray) -> np.ndarray:
+    """Nearly `exp` of a pack that is at most 0: its series at 1/32 of the way, squared 5 times."""
+    step = max(values, -_FARTHEST) * (1 / 32)
+    power = 1 + step * (1 + step * 0.5)
+    for _ in range(5):
+        power *= power
+    return power
+
+
+@kernel
+def _soften(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray, best: np.ndarray) -> None:
+    for at in range(0, scores.shape[1], PACK):
+        top, winner = read(scores, 0, at), full(0)
+        for row in range(1, len(scores)):
+            winner = if_less(top, read(scores, row, at), row, winner)
+            top = max(top, read(scores, row, at))
+        write(best, 0, at, winner)
+        if len(shares) == 0:
+            continue
+        total = full(0)
+        for row in range(len(scores)):
+            # Rounding must not let an earlier row draw level with the winner.
+            ceiling = if_less(row, winner, 1 - 1e-6, 1)
+            share = min(_falling_exp(read(scores, row, at) - top), ceiling)
+            write(shares, row, at, share)
+            total += share
+        factor = read(weights, 0, at) / total
+        for row in range(len(scores)):
+            write(shares, row, at, read(shares, row, at) * factor)

@@ -1,0 +1,128 @@
+"""One image under the default method's classifier."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mottle.compute.lazy import lazy
+from mottle.compute.products import matmul
+from mottle.compute.threads import run_bands
+from mottle.features.color import Planes
+from mottle.features.enlarge import enlarge
+from mottle.features.grids import flat, halve, local_means, soften, winners
+from mottle.methods import TextureCue
+from mottle.refined._t import T
+from mottle.refined.classifier import RefinedClassifier
+
+# Scores that one thread holds at a time, which stay in its cache.
+_PIECE = 150_000
+
+
+class RefinedMaps:
+    """The `ClassMaps` of `Refined`. A fit hands over the stages that it has computed."""
+
+    def __init__(
+        self, classifier: RefinedClassifier, planes: Planes, workers: int, **computed: np.ndarray
+    ) -> None:
+        self._classifier, self._planes, self._workers = classifier, planes, workers
+        self._cell = classifier.scorer.cell
+        self.__dict__.update(computed)
+
+    @lazy
+    def colors(self) -> np.ndarray:
+        """The described planes (P, H, W)."""
+        return self._classifier.describer.colors(self._planes)
+
+    @lazy
+    def features(self) -> np.ndarray:
+        """The cells' weighted features (D + 1, h, w)."""
+        describer = self._classifier.describer
+        return describer.describe(self.colors, self._planes.mask, self._cell, self._workers)
+
+    @lazy
+    def scores(self) -> np.ndarray:
+        """The cells' log memberships (K, h, w)."""
+        return self._classifier.scorer.score(self.features, self._workers)[self._classifier.rows]
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """(H, W) int32: the argmax of `memberships`, plus 1."""
+        out = np.empty((*self._planes.shape, 1), np.int32)
+        return self._paint(lambda *rows: winners(self._pixel_scores(*rows))[None] + 1, out)[..., 0]
+
+    @lazy
+    def memberships(self) -> np.ndarray:
+        """(H, W, K) float32, summing to 1."""
+        out = np.zeros((*self._planes.shape, self._classifier.n_classes), np.float32)
+        return self._paint(self._pixel_shares, out)
+
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: the largest membership."""
+        out = np.empty((*self._planes.shape, 1), np.float32)
+        return self._paint(lambda *rows: self._pixel_shares(*rows).max(axis=0)[None], out)[..., 0]
+
+    @lazy
+    def embedding(self) -> np.ndarray:
+        """(H, W, d) float32: the window's place in the embedding."""
+        embedder = self._classifier.embedder
+        means = self._projected(self._classifier.scorer.reach)
+        cells = embedder.place(flat(means), self._workers).reshape(-1, *means.shape[1:])
+        return self._enlarged(cells, self._cell)
+
+    @lazy
+    def novelty(self) -> np.ndarray:
+        """(H, W) float32: over 1 where a window is unlike every class."""
+        block, blocks = self._classifier.alignment, self.features
+        if block > self._cell:
+            blocks = halve(blocks, self._workers)
+        reach = self._classifier.scorer.reach * self._cell / block
+        means = local_means(blocks, T.ss * reach, self._workers)
+        novelty = self._classifier.familiar.novelty(flat(means))
+        return self._enlarged(novelty.reshape(1, *means.shape[1:]), block)[..., 0]
+
+    @lazy
+    def cue(self) -> TextureCue:
+        """The whitened features and the memberships of the cells."""
+        rows, columns = (-(-length // self._cell) for length in self._planes.shape)
+        shares = soften(self.scores, np.ones_like(self.scores[0]))[0]
+        inside = np.s_[:, :rows, :columns]
+        return TextureCue(self._projected(0.7)[inside].copy(), shares[inside].copy(), self._cell)
+
+    def _projected(self, sigma: float) -> np.ndarray:
+        axes = self._classifier.embedder.axes
+        with_weight = np.concatenate([axes, np.eye(1, axes.shape[1], axes.shape[1] - 1)])
+        points = matmul(with_weight, flat(self.features)).reshape(-1, *self.features.shape[1:])
+        return local_means(points, sigma, self._workers)
+
+    def _pixel_scores(self, start: int, stop: int) -> np.ndarray:
+        scores = enlarge(self.scores, self._cell, self._planes.shape, start, stop)
+        pixels = flat(self.colors[:, start:stop])
+        colors = np.empty((len(pixels), scores.shape[1]), np.float32)
+        colors[:, : pixels.shape[1]], colors[:, pixels.shape[1] :] = pixels, 0
+        return self._classifier.colors.add_to(scores, colors)
+
+    def _pixel_shares(self, start: int, stop: int) -> np.ndarray:
+        scores = self._pixel_scores(start, stop)
+        scores *= T.temp
+        return soften(scores, np.ones_like(scores[0]))[0]
+
+    def _enlarged(self, maps: np.ndarray, cell: int) -> np.ndarray:
+        out = np.empty((*self._planes.shape, len(maps)), np.float32)
+        return self._paint(lambda *rows: enlarge(maps, cell, self._planes.shape, *rows), out)
+
+    def _paint(self, compute: Callable[[int, int], np.ndarray], out: np.ndarray) -> np.ndarray:
+        """Fill `out` (H, W, K) with `compute(start, stop)`, the flat maps (K, n) of those rows."""
+        height, width = self._planes.shape
+        mask, step = self._planes.mask, max(4, _PIECE // (width * len(self.scores)))
+
+        def run(first: int, last: int) -> None:
+            for start in range(first, last, step):
+                stop = min(start + step, last)
+                maps = compute(start, stop)[:, : (stop - start) * width]
+                if mask is not None:
+                    maps *= mask[start:stop].reshape(-1)
+                out[start:stop].reshape(maps.shape[1], -1)[:, : len(maps)] = maps.T
+
+        run_bands(run, rows=height, row_cost=width // 2, workers=self._workers)
+        return out

@@ -1,0 +1,135 @@
+"""Sharpen clusters with linear discriminants, and merge them down to the classes."""
+
+import numpy as np
+
+from mottle.compute.jit import kernel
+from mottle.compute.products import matmul
+from mottle.embedding.whitening import covariance
+from mottle.features.grids import below_best, blur, flat, soften
+from mottle.refined._t import T
+from mottle.refined.sample import BlockSample
+
+_COUNT, _SUM, _SQUARES, _BORDER, _STEP = range(5)
+
+
+class Partition:
+    """The blocks' clusters, each with a block, and the linear scores that tell them apart.
+
+    A cluster's score is `mᵀC⁻¹(x − m/2)`, for its mean m and the covariance C inside clusters.
+    Both come mostly from blocks away from borders.
+    """
+
+    def __init__(self, sample: BlockSample, floor: np.ndarray, labels: np.ndarray) -> None:
+        self.sample, self.floor = sample, floor
+        present = np.bincount(labels.take(sample.places), minlength=labels.max() + 1) > 0
+        self.count = int(np.count_nonzero(present))
+        self.labels = np.where(sample.valid, (present.cumsum() - 1).take(labels), -1)
+        self.members = (self.labels == np.arange(self.count)[:, None, None]).astype(np.float32)
+        self.nearby = blur(self.members, sample.reach)
+        inside = np.square(np.square(self.nearby)) * self.members
+        self.purity = inside.sum(axis=0)
+        sums = matmul(flat(inside), sample.rows)
+        means = sums / flat(inside).sum(axis=1)[:, None]
+        few = sample.few_places
+        residuals = sample.rows.take(few, axis=0) - means.take(self.labels.take(few), axis=0)
+        self.spread = covariance(residuals, self.purity.take(few), floor)
+        self.means = means[:, : len(floor)]
+        self.weights = np.linalg.solve(self.spread, self.means.T).T.astype(np.float32, order="C")
+        self.biases = -0.5 * np.einsum("kd,kd->k", self.weights, self.means)
+
+    def refined(self) -> "Partition":
+        """Give each block to the cluster that its features and its neighbours favour."""
+        sample = self.sample
+        scores = matmul(np.column_stack([self.weights, self.biases]), flat(sample.weighted))
+        evidence = blur(below_best(scores, T.cap).reshape(self.members.shape), 0.6 * sample.reach)
+        shares = self.members
+        for _ in range(T.inner):
+            votes = blur(shares, T.sp * sample.reach)
+            votes *= T.pot
+            votes += evidence
+            shares, best = soften(votes, sample.weights)
+        return Partition(sample, self.floor, best.astype(np.intp))
+
+    def merge_costs(self) -> np.ndarray:
+        """For each pair, `log(1 + d²/4)·√thickness`, where d is their separation.
+
+        d counts standard deviations along the pair's own discriminant, and only as much of the
+        difference as appears across their border: a ramp of light has little. Thickness is the
+        pair's reduced area over its border, so that scraps and interleaved clusters go first.
+        """
+        sample = self.sample
+        scores = matmul(self.weights, flat(sample.smooth), self.biases).reshape(self.members.shape)
+        sums = np.zeros((5, self.count, self.count))
+        _compare(self.labels, self.purity, scores, sums)
+        leads = sums[_SUM] / sums[_COUNT]
+        variances = np.maximum(sums[_SQUARES] / sums[_COUNT] - leads**2, 0)
+        gaps = np.maximum(leads + leads.T, 1e-6)
+        products = (self.weights * self.floor) @ self.weights.T
+        faint = np.abs(products.diagonal()[:, None] + products.diagonal() - 2 * products)
+        deviations = np.sqrt((variances + variances.T) / 2 + faint + 1e-9)
+        borders, steps = sums[_BORDER] + sums[_BORDER].T, sums[_STEP] + sums[_STEP].T
+        abrupt = np.clip((steps / (0.7 * gaps) + 3) / (borders + 3), 0.05, 1)
+        separations = gaps / deviations * abrupt**T.step
+        areas = flat(self.members).sum(axis=1)
+        thickness = areas[:, None] * areas / (areas[:, None] + areas) / (borders + T.c)
+        costs = np.log1p(separations**2 / T.d0) * thickness**T.p
+        np.fill_diagonal(costs, np.inf)
+        self.debug = separations, abrupt, thickness
+        return costs
+
+
+def merge_down(
+    sample: BlockSample, floor: np.ndarray, labels: np.ndarray, n_classes: int | None
+) -> Partition:
+    """Merge the cheapest pairs until `n_classes` are left, or else until none is cheap."""
+    least = n_classes or 1
+
+    def refine(partition: Partition) -> Partition:
+        better = partition.refined()
+        return better if better.count >= least else partition
+
+    partition = Partition(sample, floor, labels)
+    for _ in range(T.it0):
+        partition = refine(partition)
+    while partition.count > least:
+        costs = partition.merge_costs()
+        if T.log is not None:
+            i = costs.argmin()
+            T.log.append((partition.count, costs.min(), *(x.flat[i] for x in partition.debug)))
+        if n_classes is None and costs.min() > T.thr:
+            break
+        targets = np.arange(partition.count)
+        for _ in range(partition.count - least):
+            kept, joined = divmod(int(costs.argmin()), len(costs))
+            targets[joined] = kept
+            costs[[kept, joined]] = costs[:, [kept, joined]] = np.inf
+            if costs.min() > T.batch * T.thr:
+                break
+        partition = refine(Partition(sample, floor, targets.take(partition.labels)))
+    return partition
+
+
+@kernel
+def _compare(labels: np.ndarray, purity: np.ndarray, scores: np.ndarray, sums: np.ndarray) -> None:
+    """For clusters a and b, sum a's lead over b inside a, and its fall across their border."""
+    rows, columns = labels.shape
+    for y in range(rows):
+        for x in range(columns):
+            own, weight = labels[y, x], purity[y, x]
+            if own < 0:
+                continue
+            for other in range(len(scores)):
+                lead = scores[own, y, x] - scores[other, y, x]
+                sums[_COUNT, own, other] += weight
+                sums[_SUM, own, other] += weight * lead
+                sums[_SQUARES, own, other] += weight * lead * lead
+            for down in range(2):
+                right = 1 - down
+                other = labels[min(y + down, rows - 1), min(x + right, columns - 1)]
+                if other < 0 or other == own:
+                    continue
+                y0, x0 = max(y - down, 0), max(x - right, 0)
+                y1, x1 = min(y + 2 * down, rows - 1), min(x + 2 * right, columns - 1)
+                sums[_BORDER, own, other] += 1
+                sums[_STEP, own, other] += scores[own, y0, x0] - scores[other, y0, x0]
+                sums[_STEP, own, other] -= scores[own, y1, x1] - scores[other, y1, x1]

@@ -1,0 +1,99 @@
+"""The blocks that classes are fitted on: a bounded part of all the images, laid out as one grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mottle.compute.products import BLOCK
+from mottle.features.grids import flat, grid_shape, local_means
+from mottle.features.window_choice import spread
+from mottle.refined._t import T
+
+# More blocks than this are sampled by patches, or by one patch an image where that is more.
+_MOST_BLOCKS = 32_768
+_PATCH = 28
+# Empty blocks between patches, which no blur crosses.
+_GAP = 4
+_COVARIANCE_BLOCKS = 1280
+
+
+class BlockSample:
+    """Centred features on a grid of blocks, raw and at two widths of blur.
+
+    Attributes
+    ----------
+    mean : (D,) float32
+        What was taken from the features.
+    weighted : (D + 1, h, w)
+        The features times each block's share of valid pixels, and that share.
+    colors : (P, h·w)
+        One pixel from the middle of each block.
+    smooth : (D, h, w)
+        The features' means over the window.
+    rows : (h·w, ≥D)
+        Their means over half the window, one block a row, with columns of 0 to fill a vector.
+    """
+
+    def __init__(
+        self,
+        grids: Sequence[np.ndarray],
+        pixels: Sequence[np.ndarray],
+        reach: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.reach = reach
+        self.weighted, colors = _lay_out(grids, pixels, rng)
+        self.colors = flat(colors)
+        self.weights = self.weighted[-1]
+        totals = flat(self.weighted).sum(axis=1)
+        self.mean = totals[:-1] / totals[-1]
+        self.weighted[:-1] -= self.mean[:, None, None] * self.weights
+        self.valid = self.weights >= 0.5 * self.weights.max()
+        self.places = np.flatnonzero(self.valid)
+        self.few_places = spread(self.places, _COVARIANCE_BLOCKS, rng)
+        self.smooth = local_means(self.weighted, T.ss * reach)
+        self.rows = as_rows(flat(local_means(self.weighted, T.ps * reach)))
+
+
+def as_rows(columns: np.ndarray) -> np.ndarray:
+    """Points (D, n) as rows (n, ≥D) that are wide enough to multiply without a copy."""
+    rows = np.zeros((columns.shape[1], max(len(columns), BLOCK)), np.float32)
+    rows[:, : len(columns)] = columns.T
+    return rows
+
+
+def _lay_out(
+    grids: Sequence[np.ndarray], pixels: Sequence[np.ndarray], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Stack the images' blocks, or patches of them, one under another with gaps between."""
+    pieces = [(index, 0, 0, each.shape[1], each.shape[2]) for index, each in enumerate(pixels)]
+    widest = max(piece[4] for piece in pieces)
+    if widest * sum(piece[3] for piece in pieces) > _MOST_BLOCKS:
+        pieces = _patches(grids, pixels, rng)
+        widest = max(piece[4] for piece in pieces)
+    shape = grid_shape(sum(piece[3] + _GAP for piece in pieces) - _GAP, widest)
+    weighted, colors = (np.zeros((len(each[0]), *shape), np.float32) for each in (grids, pixels))
+    row = 0
+    for index, top, left, height, width in pieces:
+        source = np.s_[:, top : top + height, left : left + width]
+        weighted[:, row : row + height, :width] = grids[index][source]
+        colors[:, row : row + height, :width] = pixels[index][source]
+        row += height + _GAP
+    return weighted, colors
+
+
+def _patches(
+    grids: Sequence[np.ndarray], pixels: Sequence[np.ndarray], rng: np.random.Generator
+) -> list[tuple[int, int, int, int, int]]:
+    """Image, top, left, height and width of patches that have a valid block, spread evenly."""
+    patches = []
+    for index, (grid, each) in enumerate(zip(grids, pixels, strict=True)):
+        height, width = each.shape[1:]
+        tops, lefts = np.arange(0, height, _PATCH), np.arange(0, width, _PATCH)
+        filled = np.maximum.reduceat(np.maximum.reduceat(grid[-1], tops), lefts, axis=1)
+        patches += [
+            (index, top, left, min(_PATCH, height - top), min(_PATCH, width - left))
+            for top, left in (np.argwhere(filled) * _PATCH).tolist()
+        ]
+    count = max(_MOST_BLOCKS // _PATCH**2, len(grids))
+    return [patches[index] for index in spread(len(patches), count, rng)]

@@ -1,0 +1,96 @@
+"""Embed the blocks by MDS, and split them into too many clusters by fuzzy c-means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.clustering.seeds import choose_seeds
+from mottle.clustering.sweep import converge, memberships_of
+from mottle.compute.packs import padded
+from mottle.compute.products import matmul
+from mottle.embedding.placement import place
+from mottle.embedding.stress import distances_between, minimise_stress
+from mottle.embedding.whitening import AXES, structured_axes
+from mottle.errors import MottleError, check_table
+from mottle.features.grids import blur, flat
+from mottle.features.window_choice import nearby_pairs, spread
+from mottle.refined._t import T
+from mottle.refined.sample import BlockSample, as_rows
+
+MOST_FEATURES = 128
+_LANDMARKS = 32
+_PAIRS = 1024
+# An axis is needed if the image varies along it this many times as much as one texture does.
+_NEEDED_VARIANCE = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Embedder:
+    """Metric MDS of the features' Mahalanobis distances.
+
+    `axes` (8, D + 1) takes weighted features to where those distances are Euclidean. There,
+    points are placed against `landmarks` (L, 8), which lie at `positions` (L, d).
+    """
+
+    axes: np.ndarray
+    landmarks: np.ndarray
+    positions: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_table("the embedding's axes", self.axes, (AXES, MOST_FEATURES))
+        check_table("the landmarks", self.landmarks, (_LANDMARKS, AXES))
+        check_table("the landmarks' positions", self.positions, (_LANDMARKS, AXES))
+        sizes = len(self.axes), self.landmarks.shape[1], len(self.positions)
+        if sizes != (AXES, AXES, len(self.landmarks)) or self.positions.shape[1] < 3:
+            raise MottleError("the embedding's axes, landmarks and positions do not match")
+
+    def place(self, points: np.ndarray, workers: int = 1) -> np.ndarray:
+        """Positions (d, n) of points (8, n)."""
+        distances = distances_between(self.landmarks, points)
+        start = points[: self.positions.shape[1]]
+        return place(distances, self.positions, start, steps=1, workers=workers)[0]
+
+
+def with_bias(weights: np.ndarray, mean: np.ndarray, bias: np.ndarray | float = 0) -> np.ndarray:
+    """A map of centred features (K, D) as one of weighted features and their weight (K, D + 1)."""
+    return np.column_stack([weights, bias - weights @ mean]).astype(np.float32, order="C")
+
+
+def seed_clusters(
+    sample: BlockSample, floor: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[Embedder, np.ndarray]:
+    """The embedding, and each block's memberships (up to `count`, h, w) in it."""
+    smooth = flat(sample.smooth)
+    first, second = nearby_pairs(sample.valid, max(1, round(T.lag * sample.reach)), _PAIRS, rng)
+    steps = as_rows(smooth.take(first, axis=1) - smooth.take(second, axis=1))
+    axes = structured_axes(as_rows(smooth.take(sample.few_places, axis=1)), steps, floor)
+    points = matmul(axes, smooth)
+    calm = _calm_places(points.reshape(AXES, *sample.valid.shape), sample)
+    calm = spread(calm, max(T.ns, 16 * count), rng)
+    columns, weights = padded(points[:, calm]), padded(np.ones((1, len(calm))))
+
+    landmarks = np.ascontiguousarray(columns.T[choose_seeds(columns, weights, _LANDMARKS, rng)])
+    needed = max(3, np.count_nonzero(points[:, calm].var(axis=1) > _NEEDED_VARIANCE))
+    distances = distances_between(landmarks, landmarks.T)
+    np.fill_diagonal(distances, 0)
+    positions = minimise_stress(distances, landmarks[:, :needed], max_iter=3)
+    embedder = Embedder(with_bias(axes, sample.mean), landmarks, positions)
+    if T.mds:
+        points = embedder.place(points)
+
+    columns = padded(points[:, calm])
+    seeds = columns.T[choose_seeds(columns, weights, count, rng)]
+    centers = converge(columns, weights, seeds, T.m, 0.02, 8)[0]
+    memberships = memberships_of(points, centers, T.m)
+    return embedder, memberships.reshape(-1, *sample.valid.shape)
+
+
+def _calm_places(points: np.ndarray, sample: BlockSample) -> np.ndarray:
+    """The blocks where the embedding changes least, so that few are mixtures along a border."""
+    change = np.zeros((1, *points.shape[1:]), np.float32)
+    change[0, 1:-1] = np.square(points[:, 2:] - points[:, :-2]).sum(axis=0)
+    change[0, :, 1:-1] += np.square(points[:, :, 2:] - points[:, :, :-2]).sum(axis=0)
+    change = blur(change * sample.weights, 1.0).take(sample.places)
+    if len(change) < 256:
+        return sample.places
+    return sample.places[change <= np.sort(change)[int(T.q * len(change))]]
