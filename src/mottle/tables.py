@@ -164,7 +164,7 @@ def _ellipse(
     xy = a * d * across + (a * e + b * d) * mixed + b * e * down
     middle, reach = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
     # Rounding must not tip an upright or round shape to -90 or 45 degrees.
-    sine, cosine = (np.round(term / middle, 6) + 0.0 for term in (2 * xy, xx - yy))
+    sine, cosine = (np.where(abs(term) < middle * 1e-6, 0, term) for term in (2 * xy, xx - yy))
     minor = np.maximum(middle - reach, middle * 1e-15)
     return np.sqrt((middle + reach) / minor), np.degrees(np.arctan2(sine, cosine) / 2)
 

@@ -78,7 +78,7 @@ class _Frame:
 
     def _fits_on_globe(self) -> bool:
         """Not so for a view from space, a local grid, or a scene over a pole or the date line."""
-        import_extra("rasterio.warp", "geo")
+        import_extra("rasterio", "geo")
         height, width = self.image.shape
         corners = np.array([(0, 0), (width, 0), (width, height), (0, height), (0, 0)])
         border = np.linspace(corners[:-1], corners[1:], 32, axis=1).reshape(-1, 2)
