@@ -12,6 +12,7 @@ from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail
 from mottle.regions.graph import RegionGraph
 from mottle.regions.merging import merge
+from mottle.regions.network import ALIGNMENT
 from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
@@ -21,10 +22,10 @@ from mottle.tiled.work import Layout, TileWork
 
 # With no size or count given, each area of this many pixels gets the detail of one photograph.
 FRAME_AREA = 2048**2
-# Cells that keep the halo narrow, and whose grids soon line up with that of the classes.
-_CELLS = (1, 2, 3, 4, 6, 8)
-# How far a superpixel's shape is felt, and the border network's stride, in cells.
-_HALO_CELLS, _STRIDE_CELLS = 12, 4
+# Larger cells would widen the halo, and larger superpixels line up with the network less often.
+_MOST_CELL, _MOST_SPACING = 9, 4
+# How far a superpixel's shape is felt, in cells.
+_HALO_CELLS = 12
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ class Plan:
     piece_size: int | None
 
     @classmethod
-    def choose(cls, model: Model, area: int, detail: Detail, n_tiles: int) -> "Plan":
+    def choose(cls, model: Model, area: int, detail: Detail) -> "Plan":
         """As in memory, but for the size of the frame and of the cells."""
         is_free = detail.n_regions is None and detail.region_size is None
         grid = Grid.choose(min(area, FRAME_AREA) if is_free else area, detail)
-        if n_tiles > 1:
-            grid = replace(grid, cell=max(cell for cell in _CELLS if cell <= grid.cell))
+        # Borders lean a little to the edges of cells. Odd ones keep those off most edges of tiles.
+        cell = min(grid.cell | 1, _MOST_CELL)
+        spacing = min(round(grid.spacing * grid.cell / cell), _MOST_SPACING)
+        grid = replace(grid, cell=cell, spacing=spacing)
         share = getattr(model.method, "min_share", None) if is_free else None
         if share is not None and detail.min_size is None:
             detail = replace(detail, min_size=round(share * grid.frame_area))
@@ -52,7 +55,7 @@ class Plan:
 
     def widen(self, layout: Layout) -> Layout:
         """A layout in which neighbouring tiles see nearly the same superpixels along their seam."""
-        step = self.grid.cell * math.lcm(self.grid.spacing, _STRIDE_CELLS)
+        step = self.grid.cell * math.lcm(self.grid.spacing, ALIGNMENT)
         halo = max(layout.halo, self.grid.cell * _HALO_CELLS)
         return Layout(layout.side, halo, math.lcm(layout.alignment, step))
 

@@ -103,7 +103,7 @@ class TiledResult:
     @lazy
     def plan(self) -> Plan:
         """The scale at which regions are found."""
-        return Plan.choose(self.model, math.prod(self.scene.shape), self.detail, len(self.tiles))
+        return Plan.choose(self.model, math.prod(self.scene.shape), self.detail)
 
     def save(
         self,
