@@ -49,7 +49,9 @@ def run_command(path, options):
     """Wall and CPU seconds, peak bytes and the summary of one whole process."""
     command = [sys.executable, "-m", "mottle", "segment", path, "-o", path.parent / "out"]
     started = time.perf_counter()
-    process = subprocess.Popen([*command, "--json", "--overwrite", *options], stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*command, "--json", "--overwrite", *options], stdout=subprocess.PIPE
+    )
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - started

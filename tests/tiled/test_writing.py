@@ -13,6 +13,7 @@ from tiled.scenes import patches, ring
 import mottle
 from mottle import MottleError, cli
 from mottle.tiled import saving
+from mottle.tiled.tiff_reader import TiffRaster
 
 SHAPE = (2101, 2310)
 KINDS = "overlay,classes,regions,memberships,table,polygons,zarr"
@@ -175,3 +176,19 @@ def test_the_command_works_at_another_pixel_size(source, tmp_path):
         assert cli.run(list(map(str, [*command, source, "--pixel-size", 10]))) == 0
     with rasterio.open(tmp_path / "scene.classes.tif") as file:
         assert (file.shape, file.res) == ((420, 462), (10, 10))
+
+
+def test_compressed_strips_are_decoded_once(model, tmp_path, monkeypatch):
+    image = patches(120, 9000)
+    tifffile.imwrite(tmp_path / "a.tif", image, compression="lzw", rowsperstrip=7)
+    result = model.segment(mottle.open_scene(tmp_path / "a.tif", crop=(0, 0, -10, None)))
+    rows, read = [], TiffRaster.__getitem__
+
+    def counting(raster, window):
+        rows.append(window[0].stop - window[0].start)
+        return read(raster, window)
+
+    monkeypatch.setattr(TiffRaster, "__getitem__", counting)
+    found = mottle.read_labels(result.save(tmp_path, "classes")["classes"])
+    assert sum(rows) <= 121
+    np.testing.assert_array_equal(found, model.segment(image[:-10]).classes)

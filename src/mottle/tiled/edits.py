@@ -1,5 +1,6 @@
 """Scenes that are another one with a mask, a crop or a stated colour meaning."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +39,7 @@ class Cropped(Derived):
         super().__init__(source)
         self.top, self.left = window[0].start, window[1].start
         self.shape = window[0].stop - self.top, window[1].stop - self.left
+        self.covers_source = 2 * math.prod(self.shape) > math.prod(source.shape)
 
     def read(self, window: Window) -> Task:
         rows = slice(window[0].start + self.top, window[0].stop + self.top)

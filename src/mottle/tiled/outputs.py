@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numcodecs
 import numpy as np
 from dask.task_spec import Task
 
@@ -15,7 +14,7 @@ from mottle.io.rasters import tiff_options
 from mottle.tiled import ome_zarr
 from mottle.tiled.grid import Tile
 from mottle.tiled.opening import is_zarr_output
-from mottle.tiled.pyramid import Pyramid
+from mottle.tiled.pyramid import PIXEL_CODEC, Pyramid
 from mottle.tiled.scratch import scratch_folder
 from mottle.tiled.tiff_writer import CODEC, write_tiff
 from mottle.tiled.work import TileWork
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 _MEASURES = ("memberships", "confidence", "novelty", "embedding")
 MAPS = ("classes", *_MEASURES)
-_IMAGE_CODEC = numcodecs.Blosc("lz4", shuffle=numcodecs.Blosc.SHUFFLE)
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Rasters:
         rasters = cls(folder, frozenset(targets), corner, image.shape)
         if "zarr" in targets:
             pixels = rasters.corner.pixels
-            rasters._add("zarr", pixels.shape[2:], pixels.dtype, codec=_IMAGE_CODEC)
+            rasters._add("zarr", pixels.shape[2:], pixels.dtype, codec=PIXEL_CODEC)
         rasters._add_labels("classes", np.uint8)
         for kind in rasters.kinds.intersection(_MEASURES):
             rasters._add(f"tiff/{kind}", depth(kind), np.float32)

@@ -17,6 +17,7 @@ CHUNK = 512
 # shared a chunk would overwrite each other.
 _HALVINGS = 2
 TILE_MULTIPLE = CHUNK << _HALVINGS
+PIXEL_CODEC = numcodecs.Blosc("lz4", shuffle=numcodecs.Blosc.SHUFFLE)
 
 
 class FastZlib(numcodecs.Zlib):

@@ -100,7 +100,7 @@ def _slice(raster: Any, window: Window, name: str) -> Any:
     if isinstance(raster, View) and isinstance(raster.array, np.ndarray):
         return raster[window]  # Each task carries its own part to a cluster, not the whole.
     if not isinstance(raster, da.Array):
-        return Task(None, _read, raster, window, name)
+        return Task(None, read_window, raster, window, name)
     rows, columns = map(_chunks_under, raster.chunks[:2], window)
     blocks = [
         Task(
@@ -131,7 +131,8 @@ def _crop_block(window: Window, *channels: np.ndarray) -> np.ndarray:
     return parts[0] if len(parts) == 1 else join(parts, axis=2)
 
 
-def _read(raster: Any, window: Window, name: str) -> np.ndarray:
+def read_window(raster: Any, window: Window, name: str) -> np.ndarray:
+    """A window of a raster, or an error that names its file."""
     with naming(name or "the image"):
         return raster[window]
 

@@ -28,6 +28,7 @@ from mottle.tiled.result import TiledResult
 from mottle.tiled.running import Progress, run_tasks
 from mottle.tiled.scratch import check_scratch, keep_arrays, kept_arrays, scratch_folder, tile_path
 from mottle.tiled.stitching import NO_VALID_PIXEL, finish
+from mottle.tiled.strips import retile
 from mottle.tiled.work import TileWork
 
 _REGION_KINDS = {"regions", "zarr", "overlay", "table", "polygons"}
@@ -82,6 +83,10 @@ def save(
         run_tasks, progress=progress, workers=result.workers, collections=scene.collections
     )
     with scratch_folder(targets.get("zarr", next(iter(targets.values())))) as folder:
+        scene, copies = retile(scene, folder / "input")
+        if copies:
+            run(copies, "Reading")
+            result = TiledResult(scene, model, result.detail, result.workers)
         overview = Overview.create(folder, image) if "overlay" in targets else None
         job = _Job(
             frozenset(targets),

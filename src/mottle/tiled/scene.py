@@ -72,6 +72,9 @@ class Scene(ABC):
 class Derived(Scene):
     """A scene that is made from another, window by window."""
 
+    # Whether it shows most of its source.
+    covers_source = True
+
     def __init__(self, source: Scene) -> None:
         self.source = source
         self.shape, self.name, self.collections = source.shape, source.name, source.collections

@@ -1,0 +1,48 @@
+"""Copy a TIFF's compressed strips to tiles, or every tile of a row would decode them again."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import zarr
+from dask.task_spec import Task
+
+from mottle.tiled.grid import Window, split
+from mottle.tiled.pyramid import PIXEL_CODEC, TILE_MULTIPLE
+from mottle.tiled.rasters import RasterScene, read_window
+from mottle.tiled.scene import Derived, Scene
+
+# Below this many tiles across, decoding again costs less than the copy.
+_LEAST_TILES_ACROSS = 4
+_BAND_VALUES = 2**25
+
+
+def retile(scene: Scene, folder: Path) -> tuple[Scene, list[Task]]:
+    """The same scene, read from a copy in `folder`, and the tasks that make that copy, if any."""
+    if isinstance(scene, Derived) and scene.covers_source:
+        scene = copy.copy(scene)
+        scene.source, tasks = retile(scene.source, folder)
+        return scene, tasks
+    if not isinstance(scene, RasterScene):
+        return scene, []
+    raster = scene.samples
+    height, width, count = raster.shape
+    strip_rows = getattr(raster, "strip_rows", None)
+    if strip_rows is None or width < _LEAST_TILES_ACROSS * TILE_MULTIPLE:
+        return scene, []
+    rows = max(1, _BAND_VALUES // (width * count * strip_rows)) * strip_rows
+    scene = copy.copy(scene)
+    scene.samples = zarr.create_array(
+        folder,
+        shape=raster.shape,
+        chunks=(rows, TILE_MULTIPLE // 4, count),
+        dtype=raster[slice(0, 1), slice(0, 1)].dtype,
+        compressors=PIXEL_CODEC,
+        zarr_format=2,
+    )
+    bands = [(band, slice(0, width)) for band in split(slice(0, height), rows)]
+    return scene, [Task(None, _copy, raster, scene.samples, band, scene.name) for band in bands]
+
+
+def _copy(source: Any, target: Any, window: Window, name: str) -> None:
+    target[window] = read_window(source, window, name)
