@@ -22,7 +22,7 @@ import mottle
 
 DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MICROGRAPH = DATA / "formats/domain/histology_he_lung.jpg"
-FILE_TILE = 256
+FILE_TILE, JPEG_BLOCK = 256, 16
 MEMORY_SIDE = 4096
 TILE_SIDE = 2048
 
@@ -71,13 +71,16 @@ def time_call(call):
     return np.min(times, axis=0)
 
 
-def seam_ratio(path):
-    """How often borders lie on the edges of tiles, against other rows and columns."""
-    side = min(4 * TILE_SIDE + 100, *mottle.open_scene(path).shape)
-    regions = mottle.open_scene(path, crop=(0, 0, side, side)).load().pixels[..., 0]
-    changes = (regions[1:] != regions[:-1]).sum(axis=1) + (regions[:, 1:] != regions[:, :-1]).sum(0)
-    is_seam = np.arange(1, side) % TILE_SIDE == 0
-    return changes[is_seam].mean() / changes[~is_seam].mean()
+def seam_ratios(path):
+    """How often borders lie on the edges of tiles: against other lines, and other JPEG blocks."""
+    changes = 0
+    for axis, crop in enumerate([(0, 0, None, MEMORY_SIDE), (0, 0, MEMORY_SIDE, None)]):
+        regions = mottle.open_scene(path, crop=crop).load().pixels[..., 0].swapaxes(0, axis)
+        changes += (regions[1:] != regions[:-1]).sum(axis=1)
+    lines = np.arange(1, len(changes) + 1)
+    is_seam = lines % TILE_SIDE == 0
+    others = (~is_seam, ~is_seam & (lines % JPEG_BLOCK == 0))
+    return [changes[is_seam].mean() / changes[other].mean() for other in others]
 
 
 def print_row(name, pixels, wall, cpu, peak=None, regions=None):
@@ -112,7 +115,7 @@ def main():
             *costs, summary = run_command(path, options)
             name = "in memory" if side == MEMORY_SIDE else "in tiles"
             print_row(f"File to file, {name}", side**2, *costs, summary["n_regions"])
-        ratio = seam_ratio(path.parent / "out/slide.regions.tif")
+        ratios = seam_ratios(path.parent / "out/slide.regions.tif")
 
     image = mirrored(picture, 0, 0, MEMORY_SIDE)
     choices = {"n_classes": fitted.n_classes, "method": arguments.method, "window": fitted.window}
@@ -126,7 +129,8 @@ def main():
             return result.classes, result.regions
 
         print_row(f"{name} on an array", MEMORY_SIDE**2, *time_call(classes_and_regions))
-    print(f"\nBorders on the edges of tiles, against other rows and columns: {ratio:.2f}")
+    print(f"\nBorders on the edges of tiles, against other rows and columns: {ratios[0]:.2f}")
+    print(f"The same, against the other edges of JPEG blocks: {ratios[1]:.2f}")
 
 
 if __name__ == "__main__":

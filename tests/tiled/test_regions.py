@@ -46,7 +46,8 @@ def test_regions_are_connected_numbered_and_large_enough(method, side, detail, t
 @pytest.mark.parametrize("name", ["histology_he_lung.jpg", "histology_ihc_cytokeratin.jpg"])
 @pytest.mark.parametrize("region_size", [500, 3000])
 def test_real_images_show_no_seams(name, region_size, data, tile_side):
-    image = mottle.read_image(data / "formats/domain" / name).pixels
+    # Borders favour the edges of JPEG blocks with or without tiles, so the crop sets the two apart.
+    image = mottle.read_image(data / "formats/domain" / name).pixels[3:703, 3:703]
     in_one_tile = tiled_regions(image, region_size=region_size)
     tile_side(128)
     regions = tiled_regions(image, region_size=region_size)
