@@ -14,6 +14,7 @@ from .io.read import read_labels as read_labels
 from .model import Model as Model
 from .model_file import load as load
 from .paper import Paper as Paper
+from .paper.features import window_histograms as window_histograms
 from .pipeline import fit as fit
 from .pipeline import segment as segment
 from .refined import Refined as Refined

@@ -1,6 +1,7 @@
 """Fuzzy c-means on any points."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ _GROWTH = 16
 # By default there is one start for every so many samples' worth of points, up to the second number.
 _SAMPLES_PER_START = 8
 _MOST_STARTS = 8
+# Ratios of two starts' objectives on the sample.
+_SAME_OPTIMUM = 1.0001
+_NEAR_TIE = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +136,17 @@ def _shares(weights: Any, count: int) -> tuple[np.ndarray, float]:
     return padded(row / row.max()), float(row.max())
 
 
+def _contenders(outcomes: list[tuple[np.ndarray, np.ndarray, int, float]]) -> list[np.ndarray]:
+    """The centres of the best outcome, then of the distinct ones that come near it."""
+    ranked = sorted(outcomes, key=lambda outcome: outcome[-1])
+    best, *_, least = ranked[0]
+    return [best] + [
+        centers
+        for (*_, before), (centers, *_, objective) in pairwise(ranked)
+        if before * _SAME_OPTIMUM < objective < least * _NEAR_TIE
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class _Search:
     """Find good centres to start from, on samples of the points."""
@@ -155,12 +170,14 @@ class _Search:
         if starts == 1 and sample[0] is self.columns:
             return seeds
         others = [self._seeds(sample, n_clusters) for _ in range(starts - 1)]
-        tries = [converge(*sample, each, m, tol, max_iter) for each in (seeds, *others)]
+        tries = _contenders(
+            [converge(*sample, each, m, tol, max_iter) for each in (seeds, *others)]
+        )
         size *= _GROWTH
         if len(tries) > 1:  # Near ties are settled on a larger sample.
             sample = self._sample(size)
-            tries = [converge(*sample, each[0], m, 0, 3, self.workers) for each in tries]
-        centers = min(tries, key=lambda outcome: outcome[-1])[0]
+            tries = _contenders([converge(*sample, each, m, 0, 3, self.workers) for each in tries])
+        centers = tries[0]
         while 4 * size < self.count:
             centers = converge(*self._sample(size), centers, m, tol, max_iter, self.workers)[0]
             size *= _GROWTH

@@ -33,7 +33,7 @@ def converge(
     their memberships (K, n), the number of iterations and the objective.
     """
     centers = np.array(centers, np.float32, order="C")
-    memberships = np.zeros((len(centers), columns.shape[1]), np.float32)
+    memberships = scratch(len(centers), columns.shape[1])
     bands = _bands(columns, centers)
     rounds = max_iter if len(bands) == 1 else 1
 

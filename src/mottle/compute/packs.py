@@ -5,6 +5,7 @@ another pack or a number. Every point goes through the same instructions, so its
 depend on where it lies in an array.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -42,7 +43,7 @@ def padded(rows: np.ndarray) -> np.ndarray:
 
 def scratch(*shape: int) -> np.ndarray:
     """Zeroed float32 that starts on a cache line, where packs load twice as fast."""
-    room = np.zeros(int(np.multiply.reduce(shape)) + 16, np.float32)
+    room = np.zeros(math.prod(shape) + 16, np.float32)
     skip = -room.__array_interface__["data"][0] % 64 // 4
     return room[skip : skip - 16].reshape(shape)
 

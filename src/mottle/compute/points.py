@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from mottle.compute.packs import whole_packs
+from mottle.compute.jit import kernel
+from mottle.compute.packs import scratch, whole_packs
 from mottle.compute.threads import run_bands
 from mottle.errors import MottleError
 
-_FRAME_SAMPLE = 256
+_FRAME_SAMPLE = 64
 # Squares of coordinates below this, and their sums, stay well inside float32.
 _FARTHEST = 1e15
-# Values converted at a time, so that a transpose stays in the cache.
-_PIECE_VALUES = 32_768
+# Points transposed at a time, so that they stay in the cache.
+_BLOCK = 64
 
 
 def as_points(points: Any, name: str = "points", dimensions: int | None = None) -> np.ndarray:
@@ -45,30 +46,23 @@ class Frame:
         sample = points[:: len(points) // _FRAME_SAMPLE + 1].astype(np.float64)
         if not np.isfinite(sample).all():
             raise MottleError("points must be finite, but some are NaN or infinite")
-        origin = np.sort(sample, axis=0)[len(sample) // 2]
+        origin = np.sort(sample, axis=0)[len(sample) // 2].copy()
         reach = np.abs(sample - origin).max() or float(points.max()) - float(points.min()) or 1
         return cls(origin, 2.0 ** int(np.frexp(reach)[1]))
 
     def columns(self, points: np.ndarray, workers: int = 1) -> np.ndarray:
         """(n, d) points in this frame, as (d, n) float32 with zeros up to whole packs."""
         count, dimensions = points.shape
-        out = np.empty((dimensions, whole_packs(count)), np.float32)
-        out[:, count:] = 0
+        out = scratch(dimensions, whole_packs(count))
         exact = np.float32 if points.dtype == np.float32 else np.float64
-        origin, step = self.origin.astype(exact)[:, None], max(_PIECE_VALUES // dimensions, 1)
 
-        def convert(start: int, stop: int) -> None:
-            for first in range(start, stop, step):
-                span = slice(first, min(first + step, stop))
-                piece: np.ndarray = points[span].T.astype(exact, order="C")
-                with np.errstate(over="ignore", invalid="ignore"):
-                    piece -= origin
-                    piece *= 1 / self.unit
-                if not -_FARTHEST < piece.min() <= piece.max() < _FARTHEST:
-                    raise MottleError("points must be finite, but some are NaN, infinite or huge")
-                out[:, span] = piece
+        def convert(start: int, stop: int) -> bool:
+            piece = np.require(points[start:stop], exact, ["C", "W"])
+            return _transpose(piece, self.origin, 1 / self.unit, out, start)
 
-        run_bands(convert, rows=count, row_cost=max(dimensions // 8, 1), workers=workers)
+        cost = dimensions // 8 + 1
+        if not all(run_bands(convert, rows=count, row_cost=cost, workers=workers)):
+            raise MottleError("points must be finite, but some are NaN, infinite or huge")
         return out
 
     def inside(self, points: np.ndarray) -> np.ndarray:
@@ -78,3 +72,20 @@ class Frame:
     def outside(self, points: np.ndarray) -> np.ndarray:
         """Undo `inside`, in float64."""
         return points.astype(np.float64) * self.unit + self.origin
+
+
+@kernel
+def _transpose(
+    points: np.ndarray, origin: np.ndarray, scale: float, out: np.ndarray, start: int
+) -> bool:
+    """`out[:, start:] = ((points − origin)·scale).T`. Returns whether all values are moderate."""
+    moderate = True
+    for first in range(0, len(points), _BLOCK):
+        block = points[first : first + _BLOCK]
+        for axis in range(len(origin)):
+            row, shift = out[axis, start + first :], origin[axis]
+            for point in range(len(block)):
+                row[point] = (block[point, axis] - shift) * scale
+            for point in range(len(block)):
+                moderate &= abs(row[point]) < np.float32(_FARTHEST)
+    return moderate

@@ -29,7 +29,7 @@ class LandmarkEmbedding:
         if len(as_points(self.positions, "positions")) != len(self.landmarks):
             raise MottleError("the embedding must have one position for each landmark")
 
-    def transform(self, points: Any, *, steps: int = 5, workers: int | None = None) -> np.ndarray:
+    def transform(self, points: Any, *, steps: int = 8, workers: int | None = None) -> np.ndarray:
         """Place points (n, D) by `steps` of conjugate gradient. Each depends on itself alone."""
         points, workers = (
             as_points(points, dimensions=self.landmarks.shape[1]),

@@ -137,10 +137,7 @@ class Paper:
         workers: int,
     ) -> tuple[PaperClassifier, PaperMaps]:
         """Histograms, the coarse embedding, the fine one, then fuzzy c-means."""
-        bins = HistogramBins(
-            int(window or self.window), self.color_bins, self.gradient_bins, self.gradient_max,
-            images[0].color, len(images[0].values),
-        )  # fmt: skip
+        bins = self.bins(images[0], window)
         codes = [bins.encode(image, workers) for image in images]
         embedder = self._fit_embedder(bins, images, codes, rng)
         embedded = [
@@ -156,6 +153,13 @@ class Paper:
         usual = max(float(np.partition(strangeness, rank)[rank]), _LEAST_USUAL * bins.window**2)
         classifier = PaperClassifier(embedder, centers, float(self.m), usual)
         return classifier, PaperMaps(classifier, images[0], workers, embedded[0])
+
+    def bins(self, image: Planes, window: int | None = None) -> HistogramBins:
+        """The layout of the features of images like this one."""
+        return HistogramBins(
+            int(window or self.window), self.color_bins, self.gradient_bins, self.gradient_max,
+            image.color, len(image.values),
+        )  # fmt: skip
 
     def pieces(self, classes: np.ndarray, min_size: int | None, workers: int) -> np.ndarray:
         """The classes' connected pieces, with those under `min_size` absorbed."""
@@ -196,7 +200,9 @@ class Paper:
         seeds = points[choose_seeds(columns, weights, _MOST_CHOSEN, rng)]
         costs: list[float] = []
         for count in range(1, len(seeds) + 1):
-            centers = converge(columns, weights, seeds[:count], self.m, _COUNTING_TOL, self.max_iter)[0]
+            centers = converge(
+                columns, weights, seeds[:count], self.m, _COUNTING_TOL, self.max_iter
+            )[0]
             gaps = distances_between(centers, columns)[:, : len(points)].min(axis=0)
             costs.append(float(np.square(gaps).mean()) + self.class_cost * count)
             if count - np.argmin(costs) > 2:

@@ -1,0 +1,74 @@
+"""BSDS300 as the paper's literature scores it: longest side 320, truths by nearest neighbour."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import mottle
+from mottle.evaluation.files import read_maps
+from mottle.metrics import Scores, Truths, score, summarize
+from mottle.resize import resize_labels, resize_pixels
+
+DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SIDE = 320
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    """An image and people's segmentations of it."""
+
+    pixels: np.ndarray
+    truths: Truths
+
+
+def image_paths(split: str = "*") -> list[Path]:
+    """The photographs of "train", "val" or both."""
+    paths = sorted(DATA.glob(f"bsds/images/{split}/*.jpg"))
+    if not paths:
+        raise SystemExit(f"no BSDS images under {DATA}: set MOTTLE_DATA")
+    return paths
+
+
+def load(split: str = "*", every: int = 1) -> list[Photograph]:
+    """Every so manyth photograph of a split, resized."""
+    photographs = []
+    for path in image_paths(split)[::every]:
+        maps = read_maps(DATA / "bsds" / "groundTruth" / path.parent.name / f"{path.stem}.mat")
+        pixels = resize_pixels(mottle.read_image(path).pixels, SIDE)
+        photographs.append(Photograph(pixels, Truths([resize_labels(each, SIDE) for each in maps])))
+    return photographs
+
+
+def run(
+    segment: Callable[[Photograph], np.ndarray], photographs: list[Photograph]
+) -> tuple[list[Scores], float]:
+    """Each photograph's scores, and the median processor time in ms."""
+    scores, times = [], []
+    for photograph in photographs:
+        start = time.process_time()
+        labels = segment(photograph)
+        times.append(time.process_time() - start)
+        scores.append(score(labels, photograph.truths))
+    return scores, 1000 * float(np.median(times))
+
+
+def figures(scores: list[Scores]) -> list[str]:
+    """PRI, VoI, GCE and BDE over images."""
+    mean = summarize(scores)
+    return [f"{mean.pri:.4f}", f"{mean.voi:.3f}", f"{mean.gce:.4f}", f"{mean.bde:.2f}"]
+
+
+def print_row(cells: Iterable[object]) -> None:
+    """One line of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    """The first two lines of a Markdown table."""
+    print()
+    print_row(titles)
+    print("|" + "---|" * len(titles))
