@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mottle.compute.points import as_generator
 from mottle.errors import MottleError, check_count
 from mottle.methods import Method
 from mottle.model import MOST_CLASSES
@@ -35,12 +36,7 @@ class FitOptions:
         check_count("window", window)
         if not isinstance(color, str) or color not in ("auto", "srgb", "bands"):
             raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
-        try:
-            generator = np.random.default_rng(rng)
-        except (TypeError, ValueError) as error:
-            raise MottleError(
-                f"rng must be a whole number of at least 0, a Generator or None, not {rng!r}"
-            ) from error
+        generator = as_generator(rng)
         n_classes, window = (None if n is None else int(n) for n in (n_classes, window))
         return cls(n_classes, _settings(method), color != "auto", window, generator, workers)
 

@@ -52,12 +52,12 @@ def test_every_class_has_pixels_and_its_own_centre(photo, count):
     assert pdist(result.model.classifier.centers).min() > 0.2
 
 
-def test_a_speck_that_the_sample_misses_gets_a_class():
+def test_specks_that_the_nodes_and_the_sample_miss_get_their_classes():
     image = np.full((500, 500, 3), 90, np.uint8)
-    image[205, 311] = (255, 0, 0)
-    classes = segment(image, 2, window=1).classes
+    image[205, 311], image[77, 25] = (150, 20, 30), (20, 110, 30)
+    classes = segment(image, 3, window=1).classes
     assert classes[0, 0] == 1
-    assert 0 < (classes == 2).sum() <= 9
+    assert {classes[205, 311], classes[77, 25]} == {2, 3}
 
 
 def test_the_largest_class_comes_first(photo):

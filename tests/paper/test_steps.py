@@ -99,7 +99,7 @@ def test_interpolation_then_placement(shape, masked, settings):
             pixels, 2, mask=mask, method=mottle.Paper(fine_steps=steps, **settings)
         )
         embedder = result.model.classifier.embedder
-        grid = embedder.nodes(embedder.bins.encode(planes), mask)
+        (grid,) = embedder.grids(embedder.bins.encode(planes), mask, 1)
         expected = slow_interpolation(features, grid, embedder.filtering)[valid]
         landmarks, anchors, shares = embedder.coarse.landmarks
         distances = cdist(landmarks, features[valid])
@@ -130,3 +130,12 @@ def test_memberships_are_those_of_the_embedding():
     expected = 1 / ((distances[:, :, None] / distances[:, None]) ** 2.5).sum(axis=2)
     np.testing.assert_allclose(result.memberships.reshape(-1, 5), expected, atol=1e-4)
     np.testing.assert_array_equal(result.classes, result.memberships.argmax(axis=2) + 1)
+
+
+def test_nodes_taken_in_bands_change_nothing(monkeypatch):
+    pixels, mask = picture((150, 90)), holes((150, 90))
+    whole = mottle.segment(pixels, 3, mask=mask, method="paper")
+    monkeypatch.setattr("mottle.paper.classifier._GRID_VALUES", 5000)
+    banded = whole.model.segment(pixels, mask=mask)
+    np.testing.assert_array_equal(banded.embedding, whole.embedding)
+    np.testing.assert_array_equal(banded._maps.coarse_embedding, whole._maps.coarse_embedding)

@@ -63,7 +63,9 @@ def test_no_steps_is_one_majorisation(problem):
 
 def test_each_step_lowers_each_stress_down_to_a_minimum(problem):
     distances, landmarks, weights = problem
-    runs = [place(distances, landmarks, weights=weights, steps=steps) for steps in range(30)]
+    runs = [
+        place(distances, landmarks, weights=weights, steps=steps) for steps in (*range(12), 200)
+    ]
     assert (np.diff([reported for _, reported in runs], axis=0) <= 0).all()
     for positions, reported in runs:
         assert (point_stress(positions, *problem) <= reported + 1e-6).all()

@@ -9,10 +9,11 @@ import numpy as np
 from mottle.clustering.seeds import choose_seeds
 from mottle.clustering.sweep import converge, memberships_of
 from mottle.compute.packs import padded
-from mottle.compute.points import Frame, as_points
+from mottle.compute.points import Frame, as_generator, as_points
 from mottle.compute.threads import count_workers
 from mottle.errors import MottleError, check_count, check_number, check_whole
 
+MOST_CLUSTERS = 4096
 # Starts are tried on a sample: this many points for each cluster, and at least the second number.
 _SAMPLE_PER_CLUSTER = 64
 _LEAST_SAMPLE = 1024
@@ -71,7 +72,7 @@ def fuzzy_cmeans(
     ----------
     points : (n, d) array
     n_clusters : int
-        With fewer distinct points than this, the extra centres repeat and share memberships.
+        At most 4,096. With fewer distinct points, the extra centres repeat and share memberships.
     m : float
         The fuzzifier, over 1. Near 1 the result is that of k-means. In many dimensions use 1.5
         or less: for a large m the objective itself is least with every centre at the mean.
@@ -92,7 +93,7 @@ def fuzzy_cmeans(
     [0, 0, 1, 1]
     """
     points, workers = as_points(points), count_workers(workers)
-    check_whole("n_clusters", n_clusters)
+    check_whole("n_clusters", n_clusters, most=MOST_CLUSTERS)
     check_whole("max_iter", max_iter)
     check_count("n_init", n_init)
     check_number("m", m, above=1)
@@ -101,7 +102,7 @@ def fuzzy_cmeans(
     columns = frame.columns(points, workers)
     shares, heaviest = _shares(weights, len(points))
     if init is None:
-        search = _Search(columns, shares, len(points), np.random.default_rng(rng), workers)
+        search = _Search(columns, shares, len(points), as_generator(rng), workers)
         start = search.start(int(n_clusters), n_init, m, tol, int(max_iter))
     else:
         start = frame.inside(as_points(init, "init", points.shape[1]))

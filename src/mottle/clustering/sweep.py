@@ -15,6 +15,7 @@ _BAND_WORK = 3_000_000
 _TINY = 1e-30
 # Smaller shares count as this much, since their powers would be denormal, which is slow.
 _LEAST_SHARE = 1e-9
+_LEAST_EXPONENT = np.float32(-60)
 _NO_WEIGHTS = np.zeros((0, 0), np.float32)
 
 
@@ -100,7 +101,8 @@ def _raise(room: np.ndarray, width: int, power: float) -> None:
         elif power != 1:
             for at in range(width):
                 exponent = np.float32(power) * fast_log(max(room[row, at], np.float32(_TINY)))
-                room[row, at] = fast_exp(max(exponent, np.float32(-60)))
+                raised = fast_exp(exponent)
+                room[row, at] = raised if exponent > _LEAST_EXPONENT else np.float32(0)
 
 
 @helper

@@ -33,6 +33,16 @@ def as_points(points: Any, name: str = "points", dimensions: int | None = None) 
     return array
 
 
+def as_generator(rng: Any) -> np.random.Generator:
+    """The generator for a caller's `rng`."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise MottleError(
+            f"rng must be a whole number of at least 0, a Generator or None, not {rng!r}"
+        ) from error
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """An origin and a unit in which float32 loses nothing that matters of some points."""

@@ -14,6 +14,7 @@ from mottle.errors import MottleError, check_table
 from mottle.features.window_histograms import MOST_BINS
 
 MOST_NODES = 1024
+MOST_DIMENSIONS = 256
 # Nodes that are compared with the fitted ones at a time.
 _PIECE = 384
 _PLACEMENT_STEPS = 4
@@ -30,16 +31,20 @@ def node_places(
     rows, columns = (
         stride * np.arange(-max(reach - 1, 0), -(-length // stride) + reach) for length in shape
     )
+    valid = np.ones((len(rows), len(columns)), bool)
     if mask is None:
-        return *np.broadcast_arrays(rows[:, None], columns), np.ones(
-            (len(rows), len(columns)), bool
+        return (
+            np.broadcast_to(rows[:, None], valid.shape),
+            np.broadcast_to(columns, valid.shape),
+            valid,
         )
     for axis, starts in enumerate((rows, columns)):
         mask = mask.take(np.arange(starts[0], starts[-1] + stride) % shape[axis], axis=axis)
-    cells = mask.reshape(len(rows), stride, len(columns), stride).swapaxes(1, 2)
-    cells = cells.reshape(len(rows), len(columns), -1)
+    blocks = mask.reshape(len(rows), stride, len(columns), stride).swapaxes(1, 2)
+    cells = blocks.reshape(*valid.shape, -1)
     down, right = np.divmod(cells.argmax(axis=2), stride)
-    return rows[:, None] + down, columns + right, cells.any(axis=2)
+    cells.any(axis=2, out=valid)
+    return rows[:, None] + down, columns + right, valid
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,7 @@ class CoarseEmbedding:
 
     def __post_init__(self) -> None:
         check_table("the nodes' features", self.features, (MOST_NODES, MOST_BINS))
-        check_table("the nodes' positions", self.positions, (MOST_NODES, MOST_BINS))
+        check_table("the nodes' positions", self.positions, (MOST_NODES, MOST_DIMENSIONS))
         check_table("the nodes' shares", self.shares, (MOST_NODES,))
         if not len(self.features) == len(self.positions) == len(self.shares):
             raise MottleError("the nodes' features, positions and shares differ in number")
@@ -123,8 +128,14 @@ def _reduce(reducer: Any, features: np.ndarray, rng: np.random.Generator) -> np.
     except ValueError as error:
         cause = str(error).partition("\n")[0]
         raise MottleError(f"the reducer failed on {len(features)} nodes: {cause}") from error
-    if positions.ndim != 2 or not np.isfinite(positions).all():
-        raise MottleError("the reducer did not give a table of finite numbers")
+    if (
+        positions.ndim != 2
+        or positions.shape[1] > MOST_DIMENSIONS
+        or not np.isfinite(positions).all()
+    ):
+        raise MottleError(
+            f"the reducer must give up to {MOST_DIMENSIONS} finite numbers for each node"
+        )
     positions = positions - positions.mean(axis=0)
     positions *= np.sqrt(features.var(axis=0).sum() / (positions.var(axis=0).sum() or 1))
     return np.pad(positions, [(0, 0), (0, max(3 - positions.shape[1], 0))]).astype(np.float32, "C")

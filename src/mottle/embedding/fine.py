@@ -3,6 +3,7 @@
 The work goes down strips one pack wide, so a pixel's histogram lives only in the cache.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,13 +25,14 @@ _LEAST_EXPONENT = -30.0
 
 @dataclass(frozen=True, eq=False)
 class NodeGrid:
-    """An image's nodes, as `node_places` lays them out: features (h, w, D), positions (h, w, d)."""
+    """The nodes within reach of some `rows` of pixels: features (h, w, D), positions (h, w, d)."""
 
     features: np.ndarray
     positions: np.ndarray
     valid: np.ndarray
     stride: int
     reach: int
+    rows: range
 
 
 def embed_pixels(
@@ -40,18 +42,18 @@ def embed_pixels(
     landmarks: tuple[np.ndarray, np.ndarray, np.ndarray],
     filtering: float,
     steps: int,
+    out: np.ndarray,
     workers: int = 1,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions (d, H, W) of all pixels, and each one's distance (H, W) to its nearest landmark.
+) -> None:
+    """Fill the grid's rows of `out` (d + 1, H, W): positions, then distances to a landmark.
 
     A pixel s starts at `Σ w(s,t)·u(t)` over the nodes t within `reach` strides each way, with
     `w(s,t) ∝ exp(−‖I(s)−I(t)‖² / filtering)`. With no `steps` it stays there. `landmarks` are
     features (L, D), positions (L, d) and weights (L,).
     """
-    _, height, width = codes.shape
+    rows = grid.rows
     features, anchors, shares = landmarks
     size, dimensions = features.shape[1], anchors.shape[1]
-    out = np.empty((dimensions + 1, height, width), np.float32)
     node_norms = np.where(grid.valid, np.einsum("ijk,ijk->ij", *[grid.features] * 2), _FAR)
     nodes = grid.features, node_norms.astype(np.float32), grid.positions, grid.stride, grid.reach
     marks = features, np.einsum("ij,ij->i", features, features), anchors, shares
@@ -64,13 +66,12 @@ def embed_pixels(
             scratch(size + 1, (PACK + window + 15) // 16 * 16), np.full(size + 1, -1 - window),
             np.empty(size + 1, np.uint32), scratch(size, PACK), scratch(len(anchors), PACK),
             scratch(n_near, PACK), scratch(dimensions, PACK), scratch(1, PACK),
-            placement_room(anchors), out, left, top, min(top + piece_rows, height),
+            placement_room(anchors), out, left, top, min(top + piece_rows, rows.stop), rows.start,
         )  # fmt: skip
 
-    piece_rows = -(-height // -(-height // max(_PIECE_ROWS, 4 * window)))
-    corners = [(y, x) for y in range(0, height, piece_rows) for x in range(0, width, PACK)]
+    piece_rows = math.ceil(len(rows) / math.ceil(len(rows) / max(_PIECE_ROWS, 4 * window)))
+    corners = [(y, x) for y in rows[::piece_rows] for x in range(0, codes.shape[2], PACK)]
     run_each(embed_piece, corners, workers)
-    return out[:-1], out[-1]
 
 
 @helper
@@ -162,6 +163,7 @@ def _embed_strip(
     left: int,
     start: int,
     stop: int,
+    grid_top: int,
 ) -> None:
     """Embed the pixels of rows `start` to `stop` in the pack of columns from `left`."""
     half, span = window // 2, PACK + window - 1
@@ -178,16 +180,15 @@ def _embed_strip(
         write(spare, 0, 0, norms)
         _interpolate(
             counts, used, spare, node_features, node_norms, node_positions,
-            stride, reach, sharpness, y, left, weights, positions,
+            stride, reach, sharpness, y - grid_top, left, weights, positions,
         )  # fmt: skip
         for mark in range(len(features)):
             squares = _squared_distances(counts, used, norms, features[mark], landmark_norms[mark])
             write(distances, mark, 0, root(squares))
             nearest = min(nearest, squares)
-        if steps:
-            descend(
-                distances, anchors, shares, steps, room, positions, spare, np.intp(0), np.intp(1)
-            )
+        if steps:  # Literal bounds would compile `descend` a second time.
+            zero = left - left
+            descend(distances, anchors, shares, steps, room, positions, spare, zero, zero + 1)
         write(spare, 0, 0, root(nearest))
         for axis in range(len(out)):
             source, target = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.compute.points import Frame, as_points
+from mottle.compute.points import Frame, as_generator, as_points
 from mottle.compute.threads import count_workers, run_each
 from mottle.embedding.placement import place
 from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
@@ -80,7 +80,7 @@ def fit_mds(
     check_whole("max_iter", max_iter, least=0)
     check_number("tol", tol, least=0)
     if len(points) > n_landmarks:
-        points = points[np.random.default_rng(rng).choice(len(points), n_landmarks, replace=False)]
+        points = points[as_generator(rng).choice(len(points), n_landmarks, replace=False)]
     frame = Frame.around(points)
     inside = frame.inside(points)
     distances = distances_between(inside, inside.T)

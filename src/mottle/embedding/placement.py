@@ -9,8 +9,10 @@ from mottle.compute.threads import run_bands
 
 # Keeps a point that lies on a landmark from dividing by zero.
 _TINY = 1e-20
-# A step is at most this many times the majorisation step, which is safe but short.
-_LONGEST_STEP = 4.0
+# The majorisation step is safe but short. A step may be this many times as long, and after each
+# success longer still.
+_TRUST = 3.0
+_TRUST_GROWTH = 1.5
 # The parts of a kernel's working room. The first two have a row for each landmark, the rest for
 # each axis.
 _RATIO, _INVERSE, _HERE, _GRADIENT, _BEST, _BEST_GRADIENT, _DIRECTION = range(7)
@@ -138,7 +140,7 @@ def descend(
             write(best, axis, 0, read(positions, axis, at))
             write(best_gradient, axis, 0, full(0))
             write(direction, axis, 0, full(0))
-        least = full(np.inf)
+        least, trust = full(np.inf), full(_TRUST)
         for step in range(steps + 1):
             stress = _measure(distances, at, landmarks, weights, room)
             before, gain = full(_TINY), full(0)
@@ -158,7 +160,8 @@ def descend(
                     write(direction, axis, 0, heading)
                     slope += heading * read(best_gradient, axis, 0)
                     length += heading * heading
-                bend = max(_curvature(landmarks, weights, room), 1 / _LONGEST_STEP)
+                bend = max(_curvature(landmarks, weights, room), 1 / trust)
+                trust = if_less(stress, least, trust * _TRUST_GROWTH, _TRUST)
                 stride = slope / (length * if_less(stress, least, min(bend, 1), 1))
                 for axis in range(dimensions):
                     write(here, axis, 0, read(best, axis, 0) - stride * read(direction, axis, 0))

@@ -1,5 +1,7 @@
 """What the published method fits, and how it is applied to an image."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +10,19 @@ from mottle.clustering.sweep import memberships_of
 from mottle.compute.jit import kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.threads import run_each
-from mottle.embedding.coarse import CoarseEmbedding, node_places
+from mottle.embedding.coarse import MOST_DIMENSIONS, CoarseEmbedding, node_places
 from mottle.embedding.fine import NodeGrid, embed_pixels
 from mottle.errors import MottleError, check_number, check_table, check_whole
 from mottle.features.color import Planes
-from mottle.features.window_histograms import MOST_BINS, HistogramBins
+from mottle.features.window_histograms import HistogramBins
 from mottle.methods import TextureCue
 
 MOST_LEVEL = 7
 MOST_REACH = 8
 MOST_STEPS = 100
 _CUE_CELL = 4
+# Numbers in the nodes' features that are held at a time.
+_GRID_VALUES = 1 << 22
 # Pixels whose memberships one thread holds at a time.
 _PIECE = 1 << 15
 
@@ -47,31 +51,35 @@ class Embedder:
         """Pixels from one node to the next."""
         return 2**self.level
 
-    def nodes(self, codes: np.ndarray, mask: np.ndarray | None, workers: int = 1) -> NodeGrid:
-        """Step 2: an image's nodes, with their places in the embedding."""
-        rows, columns, valid = node_places(codes.shape[1:], mask, self.stride, self.reach)
-        features = self.bins.histograms(codes, rows, columns)
-        positions = self.coarse.locate(features, self.fine_steps > 0, workers)
-        shape = (*valid.shape, -1)
-        return NodeGrid(
-            features.reshape(shape), positions.reshape(shape), valid, self.stride, self.reach
-        )
+    def grids(self, codes: np.ndarray, mask: np.ndarray | None, workers: int) -> Iterator[NodeGrid]:
+        """Step 2: an image's nodes with their positions, for one band of rows after another."""
+        stride, height = self.stride, codes.shape[1]
+        rows, columns, valid = node_places(codes.shape[1:], mask, stride, self.reach)
+        step = _GRID_VALUES // (valid.shape[1] * self.bins.size) + 1
+        for first in range(0, math.ceil(height / stride), step):
+            band = slice(first, first + step + 2 * self.reach - 1)
+            features = self.bins.histograms(codes, rows[band], columns[band])
+            positions = self.coarse.locate(features, self.fine_steps > 0, workers)
+            shape = (*valid[band].shape, -1)
+            pixel_rows = range(height)[first * stride : (first + step) * stride]
+            yield NodeGrid(
+                features.reshape(shape), positions.reshape(shape), valid[band],
+                stride, self.reach, pixel_rows,
+            )  # fmt: skip
 
-    def embed(self, planes: Planes, workers: int, codes: np.ndarray | None = None) -> "Embedded":
-        """Steps 1 to 4. `codes` are the image's, if they are at hand."""
-        if codes is None:
-            codes = self.bins.encode(planes, workers)
-        grid = self.nodes(codes, planes.mask, workers)
-        positions, strangeness = embed_pixels(
-            codes, self.bins.window, grid, self.coarse.landmarks,
-            self.filtering, self.fine_steps, workers,
-        )  # fmt: skip
-        inside = slice(self.reach - 1, -self.reach)
-        coarse = (grid.positions * grid.valid[..., None])[inside, inside]
-        if planes.mask is not None:
-            np.copyto(positions, 0, where=~planes.mask)
-            np.copyto(strangeness, 0, where=~planes.mask)
-        return Embedded(coarse, positions, strangeness)
+    def embed(self, codes: np.ndarray, mask: np.ndarray | None, workers: int) -> "Embedded":
+        """Steps 2 to 4, for the codes that `bins` gave."""
+        out = np.empty((self.coarse.positions.shape[1] + 1, *codes.shape[1:]), np.float32)
+        coarse, inside = [], slice(self.reach - 1, -self.reach)
+        for grid in self.grids(codes, mask, workers):
+            embed_pixels(
+                codes, self.bins.window, grid, self.coarse.landmarks,
+                self.filtering, self.fine_steps, out, workers,
+            )  # fmt: skip
+            coarse.append((grid.positions * grid.valid[..., None])[inside, inside])
+        if mask is not None:
+            np.copyto(out, 0, where=~mask)
+        return Embedded(np.concatenate(coarse), out[:-1], out[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +104,7 @@ class PaperClassifier:
     usual_distance: float
 
     def __post_init__(self) -> None:
-        check_table("the class centres", self.centers, (255, MOST_BINS))
+        check_table("the class centres", self.centers, (255, MOST_DIMENSIONS))
         check_number("m", self.m, above=1)
         check_number("usual_distance", self.usual_distance, least=1e-3, most=1e15)
         if not 3 <= self.centers.shape[1] == self.embedder.coarse.positions.shape[1]:
@@ -190,7 +198,10 @@ class PaperMaps:
 
     @lazy
     def _embedded(self) -> Embedded:
-        return self._known or self._classifier.embedder.embed(self._planes, self._workers)
+        embedder, planes, workers = self._classifier.embedder, self._planes, self._workers
+        return self._known or embedder.embed(
+            embedder.bins.encode(planes, workers), planes.mask, workers
+        )
 
     @property
     def _columns(self) -> np.ndarray:

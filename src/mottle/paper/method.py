@@ -10,8 +10,8 @@ from mottle.clustering.cmeans import fuzzy_cmeans
 from mottle.clustering.seeds import choose_seeds
 from mottle.clustering.sweep import converge
 from mottle.compute.packs import padded
+from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding
 from mottle.embedding.stress import distances_between
-from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding, node_places
 from mottle.errors import MottleError, check_number, check_whole
 from mottle.features.color import Planes
 from mottle.features.window_histograms import HistogramBins
@@ -24,13 +24,17 @@ from mottle.paper.classifier import (
     PaperClassifier,
     PaperMaps,
 )
+from mottle.paper.samples import fitted_places, sample_features, sample_pixels
 from mottle.regions.pieces import absorb_small
 
-# The stride is halved until there are this many nodes.
-_LEAST_NODES = 100
+# Nodes of no more kinds than this may have missed small things in a flat image.
+_FEW_KINDS = 16
+_MISSED_NODES = 128
+_MOST_REFITS = 3
 # Pixels on which fuzzy c-means is fitted, and the least for each class.
 _SAMPLE_PIXELS = 8192
-_PIXELS_PER_CLASS = 128
+_PIXELS_PER_CLASS = 64
+# With many classes, one start is as good as another.
 _STARTS = 3
 # The class count is chosen on this many of those pixels, loosely converged, up to a limit.
 _COUNTING_PIXELS = 2048
@@ -102,7 +106,7 @@ class Paper:
     filtering: float | None = None
     n_components: int = 3
     n_landmarks: int = 32
-    fine_steps: int = 3
+    fine_steps: int = 5
     m: float = 1.5
     tol: float = 1e-3
     max_iter: int = 300
@@ -138,17 +142,13 @@ class Paper:
     ) -> tuple[PaperClassifier, PaperMaps]:
         """Histograms, the coarse embedding, the fine one, then fuzzy c-means."""
         bins = self.bins(images[0], window)
-        codes = [bins.encode(image, workers) for image in images]
-        embedder = self._fit_embedder(bins, images, codes, rng)
-        embedded = [
-            embedder.embed(image, workers, own) for image, own in zip(images, codes, strict=True)
-        ]
+        embedder, embedded = self._fit_embedding(bins, images, rng, workers)
         size = max(_SAMPLE_PIXELS, _PIXELS_PER_CLASS * (n_classes or 0))
-        points, strangeness = _sample(images, embedded, size, rng)
+        points, strangeness = sample_pixels(images, embedded, size, rng)
         count = n_classes or self._choose_count(points / bins.window**2, rng)
         centers = self._fit_centers(points, count, rng)
         if len(np.unique(centers, axis=0)) < count:  # The sample may have missed rare features.
-            centers = self._fit_centers(_sample(images, embedded, None, rng)[0], count, rng)
+            centers = self._fit_centers(sample_pixels(images, embedded, None, rng)[0], count, rng)
         rank = int(_USUAL_SHARE * len(strangeness))
         usual = max(float(np.partition(strangeness, rank)[rank]), _LEAST_USUAL * bins.window**2)
         classifier = PaperClassifier(embedder, centers, float(self.m), usual)
@@ -167,31 +167,29 @@ class Paper:
             min_size = round(self.min_share * int(np.count_nonzero(classes)))
         return absorb_small(classes, min_size, workers)[0]
 
-    def _fit_embedder(
-        self,
-        bins: HistogramBins,
-        images: Sequence[Planes],
-        codes: Sequence[np.ndarray],
-        rng: np.random.Generator,
-    ) -> Embedder:
-        for level in range(self.level, -1, -1):
-            grids = [node_places(image.shape, image.mask, 2**level) for image in images]
-            counts = [int(valid.sum()) for _, _, valid in grids]
-            if sum(counts) >= _LEAST_NODES:
-                break
-        picks = _spread_picks(counts, MOST_NODES, rng)
-        features = np.concatenate(
-            [
-                bins.histograms(own, rows[valid][pick], columns[valid][pick])
-                for own, (rows, columns, valid), pick in zip(codes, grids, picks, strict=True)
-            ]
-        )
-        coarse = CoarseEmbedding.fit(
-            features, self.n_components, self.n_landmarks, rng, self.reducer
-        )
+    def _fit_embedding(
+        self, bins: HistogramBins, images: Sequence[Planes], rng: np.random.Generator, workers: int
+    ) -> tuple[Embedder, list[Embedded]]:
+        """Steps 1 to 4. Where nodes are nearly all alike, pixels unlike any become nodes too."""
+        coded = [(bins.encode(image, workers), image.mask) for image in images]
         filtering = float(self.filtering or _FILTERING * bins.window**4)
         steps = int(self.fine_steps) if self.reducer is None else 0
-        return Embedder(bins, coarse, level, int(self.reach), filtering, steps)
+        level, places = fitted_places(images, self.level)
+        features = sample_features(bins, coded, places, MOST_NODES, rng)
+        for _ in range(_MOST_REFITS):
+            coarse = CoarseEmbedding.fit(
+                features, self.n_components, self.n_landmarks, rng, self.reducer
+            )
+            embedder = Embedder(bins, coarse, level, int(self.reach), filtering, steps)
+            embedded = [embedder.embed(codes, mask, workers) for codes, mask in coded]
+            if np.count_nonzero(coarse.shares) > min(self.n_landmarks - 1, _FEW_KINDS) or not steps:
+                break
+            places = [np.nonzero(each.strangeness > bins.window**2 / 100) for each in embedded]
+            missed = sample_features(bins, coded, places, _MISSED_NODES, rng)
+            if len(missed) == 0:
+                break
+            features = np.concatenate([np.unique(features, axis=0), missed])
+        return embedder, embedded
 
     def _choose_count(self, points: np.ndarray, rng: np.random.Generator) -> int:
         """The K of least `residual + class_cost·K`. The search ends two counts past the best."""
@@ -213,7 +211,7 @@ class Paper:
         """Centres in order of their classes' sizes, none without a point if there are enough."""
         fitted = fuzzy_cmeans(
             points, count, m=self.m, tol=self.tol, max_iter=self.max_iter,
-            n_init=_STARTS, rng=rng, workers=1,
+            n_init=_STARTS if count <= _MOST_CHOSEN else 1, rng=rng, workers=1,
         )  # fmt: skip
         centers, labels = fitted.centers.astype(np.float32), fitted.labels
         for _ in range(count):
@@ -226,34 +224,3 @@ class Paper:
             centers[empty[0]] = points[gaps.argmax()]
             labels[np.square(points - centers[empty[0]]).sum(axis=1) < gaps] = empty[0]
         return centers[np.argsort(-np.bincount(labels, minlength=count), kind="stable")]
-
-
-def _spread_picks(
-    counts: Sequence[int], size: int | None, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """For each of several lists, indices into it: `size` in all, one from each equal stretch."""
-    starts = np.cumsum([0, *counts])
-    if size is None or starts[-1] <= size:
-        return [np.arange(count) for count in counts]
-    picks = ((np.arange(size) + rng.random(size)) * (starts[-1] / size)).astype(np.intp)
-    parts = np.split(picks.clip(max=starts[-1] - 1), np.searchsorted(picks, starts[1:-1]))
-    return [part - start for part, start in zip(parts, starts, strict=False)]
-
-
-def _sample(
-    images: Sequence[Planes],
-    embedded: Sequence[Embedded],
-    size: int | None,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions (n, d) of `size` valid pixels, or of all, and their distances to a landmark."""
-    counts = [
-        image.values[0].size if image.mask is None else int(np.count_nonzero(image.mask))
-        for image in images
-    ]
-    points, strangeness = [], []
-    for image, own, pick in zip(images, embedded, _spread_picks(counts, size, rng), strict=True):
-        pixels = pick if image.mask is None else np.flatnonzero(image.mask)[pick]
-        points.append(own.positions.reshape(len(own.positions), -1).take(pixels, axis=1))
-        strangeness.append(own.strangeness.take(pixels))
-    return np.concatenate(points, axis=1).T, np.concatenate(strangeness)
