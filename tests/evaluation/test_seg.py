@@ -1,4 +1,3 @@
-import contextlib
 import tracemalloc
 
 import numpy as np
@@ -74,8 +73,7 @@ def test_damage_gives_one_clear_line_or_a_whole_map_and_takes_little_memory(read
     pieces = [b"", b"\n", b" ", b"-", b"#", b"9" * 7, b"9" * 5000, b"data\n", b"\0", "²٣".encode()]
     errors = []
     tracemalloc.start()
-    with contextlib.ExitStack() as stack:
-        stack.callback(tracemalloc.stop)
+    try:
         for _ in range(2000):
             damaged = bytearray(TEXT.encode())
             for _ in range(rng.integers(1, 4)):
@@ -87,6 +85,8 @@ def test_damage_gives_one_clear_line_or_a_whole_map_and_takes_little_memory(read
             except MottleError as error:
                 errors.append((str(error), type(error.__cause__)))
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
     assert 1000 < len(errors) < 2000
     # Any other cause would be a crash inside the reader, with a general message laid over it.
     assert {cause for _, cause in errors} == {MottleError}

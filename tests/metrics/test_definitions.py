@@ -156,3 +156,13 @@ def test_covering_is_pooled_and_the_rest_averaged():
 def test_bad_input_is_named(labels, truths, cause):
     with pytest.raises(MottleError, match=cause):
         score(labels, truths)
+
+
+@pytest.mark.parametrize("run", [1, 40])
+@pytest.mark.parametrize("spacing", [1, 1000, 2**28])
+def test_long_runs_and_sparse_labels_are_counted_alike(run, spacing):
+    rng = np.random.default_rng(0)
+    labels, truth = rng.integers(0, 6, (2, 50, 120 // run)).repeat(run, axis=2)
+    scores = score(labels * spacing, np.roll(truth, 7) * spacing)
+    assert scores.voi == pytest.approx(voi(labels, np.roll(truth, 7)))
+    assert scores.covering == pytest.approx(covering(labels, np.roll(truth, 7)))

@@ -112,9 +112,9 @@ def test_hover_gives_area_and_memberships_after_zoom_and_pan(visit, result):
 
 
 def test_layers_and_legend_show_the_result(visit, result, photo):
-    view, region = visit(result), largest(result.regions)
-    own = np.bincount(result.classes[region]).argmax()
-    pixel = inner_pixel(region & (result.classes == own))
+    sure = (result.confidence > 0.8) & (result.overlay() == photo).all(axis=2)
+    view, pixel = visit(result), inner_pixel(sure)
+    region, own = result.regions == result.regions[pixel], result.classes[pixel]
     shares = [int(text[:-1]) for text in view.text("#legend .share")]
     np.testing.assert_allclose(shares, 100 * result.class_table()["share"], atol=0.5)
     shown = {}

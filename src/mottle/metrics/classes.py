@@ -41,13 +41,24 @@ def class_accuracy(labels: Any, truths: Any) -> float:
 
 def _best_matching(overlap: Overlap) -> np.ndarray:
     """Which of the table's entries are matched."""
+    rows, columns = overlap.rows, overlap.columns
+    # Such a pair shares more than both could with others. Settling it spares the quadratic solver.
+    matched = overlap.iou > 0.5
+    free = ~(np.isin(rows, rows[matched]) | np.isin(columns, columns[matched]))
+    if free.any():
+        matched[free] = _solve(rows[free], columns[free], overlap.counts[free])
+    return matched
+
+
+def _solve(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> np.ndarray:
     from scipy.sparse import csr_array, eye_array, hstack
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    fewer, more = sorted((overlap.rows, overlap.columns), key=np.max)
+    sides = (np.unique(side, return_inverse=True)[1].astype(np.int32) for side in (rows, columns))
+    fewer, more = sorted(sides, key=np.max)
     # The solver matches every row and takes 0 for no edge. So each row gets a spare column worth
     # 1, and the real entries are raised by as much.
-    table = csr_array((overlap.counts + 1, (fewer.astype(np.int32), more.astype(np.int32))))
+    table = csr_array((counts + 1, (fewer, more)))
     padded = hstack([table, eye_array(table.shape[0])], format="csr")
     _, partners = min_weight_full_bipartite_matching(padded, maximize=True)
     return partners[fewer] == more

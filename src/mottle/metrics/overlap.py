@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.compute.lazy import lazy
+
 # Values that span at most this many times their count are tallied in a table, not sorted.
 _DENSE_SPAN = 8
+# Counting by runs pays where they are at least this long on average.
+_LEAST_RUN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +31,12 @@ class Overlap:
         """The number of true segmentations."""
         return int(self.owners[-1]) + 1
 
-    @property
+    @lazy
     def areas(self) -> np.ndarray:
         """The area of each of our regions."""
         return np.bincount(self.rows, self.counts) / self.n_truths
 
-    @property
+    @lazy
     def true_areas(self) -> np.ndarray:
         """The area of each true region."""
         return np.bincount(self.columns, self.counts)
@@ -45,24 +49,32 @@ class Overlap:
     def relabel(self, numbers: np.ndarray) -> "Overlap":
         """The table of `numbers[labels]`, without a look at the pixels."""
         labels, merged = _rank(numbers[self.labels])
-        return _tally(labels, self.owners, merged[self.rows], self.columns, self.counts)
+        return Overlap(labels, self.owners, *_tally(merged[self.rows], self.columns, self.counts))
 
 
 def count_overlap(labels: np.ndarray, truths: Sequence[np.ndarray]) -> Overlap:
     """Count by runs of pixels in which neither map changes: there are far fewer than pixels."""
-    flat = labels.ravel()
+    flat = _as_indices(labels)
     changes = run_starts(flat)
-    ours, columns, lengths, sizes = [], [], [], [0]
-    for truth in truths:
-        starts = np.flatnonzero(changes | run_starts(truth.ravel()))
-        values, ranks = _rank(truth.ravel()[starts])
-        ours.append(flat[starts])
+    ours, columns, counts, sizes = [], [], [], [0]
+    for truth in map(_as_indices, truths):
+        marks = changes | run_starts(truth)
+        if np.count_nonzero(marks) * _LEAST_RUN > flat.size:
+            first, second, areas = _tally(flat, truth, None)
+        else:
+            starts = np.flatnonzero(marks)
+            lengths = np.diff(starts, append=flat.size)
+            first, second, areas = _tally(flat[starts], truth[starts], lengths)
+        values, ranks = _rank(second)
+        ours.append(first)
         columns.append(ranks + sizes[-1])
-        lengths.append(np.diff(starts, append=flat.size))
+        counts.append(areas)
         sizes.append(sizes[-1] + len(values))
     distinct, rows = _rank(np.concatenate(ours))
     owners = np.repeat(np.arange(len(truths)), np.diff(sizes))
-    return _tally(distinct, owners, rows, np.concatenate(columns), np.concatenate(lengths))
+    return Overlap(
+        distinct, owners, rows, np.concatenate(columns), np.concatenate(counts, dtype=float)
+    )
 
 
 def run_starts(flat: np.ndarray) -> np.ndarray:
@@ -72,12 +84,31 @@ def run_starts(flat: np.ndarray) -> np.ndarray:
     return starts
 
 
+def _as_indices(labels: np.ndarray) -> np.ndarray:
+    """Flat, and renumbered unless they already are in 0..2³¹, so that a pair fits in one number."""
+    flat = labels.ravel()
+    fit = flat.dtype.kind in "iu" and flat.min() >= 0 and flat.max() < 2**31
+    return flat if fit else np.unique(flat, return_inverse=True)[1]
+
+
 def _tally(
-    labels: np.ndarray, owners: np.ndarray, rows: np.ndarray, columns: np.ndarray, areas: np.ndarray
-) -> Overlap:
-    cells, ranks = _rank(rows * len(owners) + columns)
-    rows, columns = np.divmod(cells, len(owners))
-    return Overlap(labels, owners, rows, columns, np.bincount(ranks, areas))
+    first: np.ndarray, second: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct pairs of two arrays of indices, and each pair's count or total weight."""
+    bits = int(second.max()).bit_length()
+    keys = first.astype(np.int64)
+    keys <<= bits
+    np.add(keys, second, out=keys, dtype=np.int64, casting="unsafe")
+    if (int(first.max()) + 1) << bits <= len(keys):
+        table = np.bincount(keys, weights)
+        pairs = np.flatnonzero(table)
+        totals = table[pairs]
+    elif weights is None:
+        pairs, totals = np.unique(keys, return_counts=True)
+    else:
+        pairs, ranks = _rank(keys)
+        totals = np.bincount(ranks, weights)
+    return pairs >> bits, pairs & ((1 << bits) - 1), totals
 
 
 def _rank(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
