@@ -118,7 +118,7 @@ def test_layers_and_legend_show_the_result(visit, result, photo):
     shares = [int(text[:-1]) for text in view.text("#legend .share")]
     np.testing.assert_allclose(shares, 100 * result.class_table()["share"], atol=0.5)
     shown = {}
-    for name in [*view.text("#layers .name"), *result.model.class_names]:
+    for name in [*view.text("#layers .name"), *result.model.class_names[::-1]]:
         view.page.get_by_role("button", name=name).click()
         shown[name] = view.color(*pixel)
     np.testing.assert_allclose(shown["Original"], photo[pixel], atol=12)
@@ -131,7 +131,9 @@ def test_layers_and_legend_show_the_result(visit, result, photo):
 
 def test_outlines_lie_on_the_border_and_can_be_hidden(visit, halves):
     result = mottle.segment(halves, 2, n_regions=2)
-    view, border = visit(result), np.flatnonzero(np.diff(result.regions[30]))[0] + 0.5
+    leaves = np.tile(np.int32([1, 2]).repeat(32), (64, 1))
+    result.hierarchy = Hierarchy(leaves, np.full(2, 2048), np.int32([[0, 1]]), np.ones(1, "f4"), 0)
+    view, border = visit(result), 31.5
     assert view.color(30, border).min() > 120 > view.color(30, border + 2).min()
     view.page.get_by_role("switch").click()
     assert view.color(30, border).min() < 60
