@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -47,8 +49,9 @@ def test_bad_files_are_reported_and_the_rest_goes_on(command, pictures, shared):
     assert {path.name[0] for path in Path("out").rglob("*.png")} == {"b", "e"}
 
 
-def test_the_worker_count_changes_no_file(command, pictures):
-    pictures(*(f"in/{name}.png" for name in "abcde"))
+@pytest.mark.parametrize("count", [4, 13], ids=["threads", "processes"])
+def test_the_worker_count_changes_no_file(command, pictures, count):
+    pictures(*(f"in/{number}.png" for number in range(count)))
     command("segment in -o one -j 1 --save memberships")
     command("segment in -o three -j 3 --save memberships")
     for path in Path("one").glob("[!.]*"):
@@ -222,3 +225,19 @@ def test_a_run_spares_what_another_wrote_meanwhile(command, pictures, monkeypatc
     summary = command("segment x y -o out --json").json
     assert statuses(summary) == ["written", "kept"]
     assert_each_has_its_own(summary)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a batch runs on threads")
+def test_an_image_whose_process_is_killed_fails_alone(command, pictures, monkeypatch):
+    pictures(*(f"in/{number:02}.png" for number in range(13)))
+    segment_file, parent = job.segment_file, os.getpid()
+
+    def deadly(path, *arguments):
+        if path.name == "05.png" and os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return segment_file(path, *arguments)
+
+    monkeypatch.setattr(job, "segment_file", deadly)
+    run = command("segment in -o out -j 2 --json", 1)
+    assert run.errors == ["mottle: in/05.png: its process was killed, perhaps for want of memory"]
+    assert len(list(Path("out").glob("*.png"))) == 12 * 3

@@ -92,22 +92,23 @@ def test_only_a_run_that_compiles_says_so(tmp_path, blocked, second_run):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_batch_leaves_whole_files_and_resumes(command, pictures, stop, status):
-    pictures(*(f"in/{number}.png" for number in range(80)))
+    pictures(*(f"in/{number}.png" for number in range(60)))
     command("segment in/0.png -o warm")
-    line = [*MOTTLE, "segment", "in", "-o", "out"]
+    line = [*MOTTLE, "segment", "in", "-o", "out", "-j", "2"]
     with subprocess.Popen(
         line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
-        process.stdout.readline()
+        for _ in range(6):
+            process.stdout.readline()
         process.send_signal(stop)
-        errors = process.communicate()[1]
+        errors = process.communicate(timeout=60)[1]  # It would wait for a surviving child too.
     assert process.returncode == status
     assert "Traceback" not in errors
     for path in Path("out").glob("*.png"):
         assert mottle.read_image(path).shape == (64, 64)
     summary = command("segment in -o out --json").json
     assert summary["kept"] > 0
-    assert summary["written"] == 80 - summary["kept"] > 0
+    assert summary["written"] == 60 - summary["kept"] > 0
 
 
 def test_ctrl_c_stops_even_a_call_that_never_returns():

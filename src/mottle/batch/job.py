@@ -76,6 +76,8 @@ def summarize(
 
 
 def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
+    if (latest := Record.read(record.directory, record.stem)).source == record.source:
+        record = latest  # Another process may have worked on this input since the batch began.
     content, mask = identify(image), settings.reader.masks.of(image)
     recipe = digest(settings.recipe, content, mask and identify(mask))
     names = settings.names(image, record.stem)

@@ -15,6 +15,7 @@ from typing import Any
 
 from mottle.errors import MottleError
 from mottle.io.atomic import write_atomically
+from mottle.locks import exclusive
 
 FOLDER = ".mottle"
 _KEPT = ("source", "content", "outputs", "summary")
@@ -100,19 +101,6 @@ class Record:
     @property
     def _path(self) -> Path:
         return self.directory / FOLDER / f"{self.stem}.json"
-
-
-@contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Wait for other runs to leave a folder, if it exists and its file system has locks."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ImportError, OSError):
-            import fcntl
-
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
 
 
 def identify(path: Path) -> str:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.batch.records import FOLDER, Record, exclusive
+from mottle.batch.records import FOLDER, Record
 from mottle.errors import MottleError
 from mottle.io.csv import write_csv
+from mottle.locks import exclusive
 
 if TYPE_CHECKING:
     from mottle.model import Model
@@ -48,7 +49,8 @@ def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None
     """The table of shares, if it lists any of these images that its model no longer describes."""
     shares = Record.read(directory, _SHARES_STEM)
     listed = set(shares.summary.get("stems", ())) if shares.outputs else set()
-    stale = any(record.stem in listed and not record.summary.get("model") for record in records)
+    stems = listed & {record.stem for record in records}
+    stale = any(not Record.read(directory, stem).summary.get("model") for stem in stems)
     return directory / SHARES_NAME if stale else None
 
 

@@ -10,6 +10,7 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 from mottle.compute.lazy import lazy
+from mottle.locks import exclusive
 
 
 class KernelCache(NullCache):
@@ -41,7 +42,8 @@ class KernelCache(NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         """Keep compiled code. If the disk is full, the next process compiles it again."""
         if self._disk is not None:
-            with contextlib.suppress(OSError):
+            # Unlocked, two processes could give one file name to the code of two signatures.
+            with contextlib.suppress(OSError), exclusive(self._disk.cache_path):
                 self._disk.save_overload(sig, cres)
 
 
