@@ -24,6 +24,8 @@ def save(path, *maps):
         cells = np.empty((1, len(maps)), object)
         cells[0] = [{"Segmentation": each} for each in maps]
         savemat(path, {"groundTruth": cells})
+    elif path.suffix == ".npy":
+        np.save(path, maps[0])
     elif path.suffix == ".seg":
         runs = "".join(f"{label} {y} {x} {x}\n" for (y, x), label in np.ndenumerate(maps[0]))
         path.write_text(f"width 64\nheight 64\ndata\n{runs}")
@@ -98,6 +100,7 @@ def test_another_tool_with_table_csv_and_sheet(dataset, tmp_path, capsys):
         ("images/a.png", ["truth.png"], "classes"),
         ("Images/a.PNG", ["Masks/a_mask.tif"], "classes"),
         ("images/a_gt.png", ["gt/a_gt.png"], "classes"),
+        ("images/a.png", ["labels/a.npy"], "classes"),
         ("a.png", ["a.seg"], "regions"),
         ("a.png", ["a_gt.png"], "classes"),
         ("a.png", ["truth/a.png"], "classes"),
@@ -151,6 +154,16 @@ def test_a_faulty_file_is_named_and_the_rest_scored(dataset, tmp_path, evaluate,
     summary = evaluate(dataset, "--labels", tmp_path / "tool", status=1)
     assert cause in summary["problems"][0]
     assert (summary["n_scored"], summary["figures"]["result"]["accuracy"]) == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["=1+1", "_gt", "[red]顕微鏡 1.5", "caf\udce9"])
+def test_names_stay_text(tmp_path, halves, evaluate, name):
+    for place, pixels in {"images": halves, "truth": TRUTH, "labels": TRUTH}.items():
+        save(tmp_path / place / f"{name}.png", pixels)
+    (tmp_path / "masks").mkdir()
+    evaluate(tmp_path, "--labels", tmp_path / "labels", "-o", tmp_path / "out")
+    expected = {"=1+1": "'=1+1", "caf\udce9": r"caf\udce9"}.get(name, name)
+    assert rows(tmp_path / "out/scores.csv")[0]["image"] == expected
 
 
 def test_splits_are_never_mixed(tmp_path, halves, evaluate):

@@ -11,8 +11,10 @@ from mottle.errors import MottleError
 from mottle.evaluation.files import MAP_SUFFIXES, SEGMENT_SUFFIXES
 from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES
 
-_TRUTH_NAMES = ("groundtruth", "ground_truth", "truth", "truths", "gt", "human", "masks", "labels")
-_TRUTH_ENDING = re.compile(r"[._-](gt|truth|mask|labels?|seg)$", re.IGNORECASE)
+_TRUTH_NAMES = ("groundtruth", "ground_truth", "truth", "truths", "gt", "human")
+# These count only where none of those is there, since they may hold something else.
+_VAGUE_NAMES = ("masks", "labels")
+_TRUTH_ENDING = re.compile(r"(?<=.)[._-](gt|truth|mask|labels?|seg)$", re.IGNORECASE)
 # What `mottle segment` puts after a stem.
 _KIND_ENDING = re.compile(rf"\.({'|'.join(EXTENSIONS)})$")
 
@@ -52,7 +54,7 @@ def find_dataset(
     for given in (folder, labels):
         if given is not None and not given.is_dir():
             raise MottleError(f"{given} is not a folder")
-    image_folder = next(iter(_children(folder, ["images"])), folder)
+    image_folder = next(iter(_children(folder, ("images",))), folder)
     truth = truth or _find_truth(folder, labels) or image_folder
     if not truth.exists():
         raise MottleError(f"{truth} does not exist")
@@ -96,20 +98,18 @@ def find_dataset(
     return Dataset(cases, strays, kind)
 
 
-def _children(folder: Path, names: Iterable[str]) -> list[Path]:
-    """The subfolders and label files with these names, in any letter case, in the names' order."""
-    children = [
+def _children(folder: Path, names: tuple[str, ...]) -> list[Path]:
+    """The subfolders and label files with these names, in any letter case."""
+    return [
         path
         for path in sorted(folder.iterdir())
-        if path.is_dir() or path.suffix.lower() in MAP_SUFFIXES
+        if path.stem.lower() in names and path.suffix.lower() in ("", *MAP_SUFFIXES)
     ]
-    return [path for name in names for path in children if path.stem.lower() == name]
 
 
 def _find_truth(folder: Path, labels: Path | None) -> Path | None:
-    found = [
-        path for path in _children(folder, _TRUTH_NAMES) if not (labels and path.samefile(labels))
-    ]
+    found = _children(folder, _TRUTH_NAMES) or _children(folder, _VAGUE_NAMES)
+    found = [path for path in found if not (labels and path.samefile(labels))]
     if len(found) > 1:
         raise MottleError(f"both {found[0]} and {found[1]} may be the truth: choose with --truth")
     return found[0] if found else None

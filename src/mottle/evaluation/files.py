@@ -10,18 +10,21 @@ from mottle.io.kinds import IMAGE_SUFFIXES
 from mottle.io.read import naming, read_labels
 
 SEGMENT_SUFFIXES = (".mat", ".seg")
-MAP_SUFFIXES = (*SEGMENT_SUFFIXES, *IMAGE_SUFFIXES)
+MAP_SUFFIXES = (*SEGMENT_SUFFIXES, ".npy", *IMAGE_SUFFIXES)
 _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 _HDF5_VERSION = 2
 
 
 def read_maps(path: str | Path) -> list[np.ndarray]:
-    """The label maps in a BSDS `.mat` file (`groundTruth` or `segs`), a `.seg` or a label image."""
+    """The label maps in a BSDS `.mat` file, a `.seg` file, a `.npy` file or a label image."""
     path = Path(path)
     if path.suffix.lower() == ".mat":
         return _read_mat(path)
     if path.suffix.lower() == ".seg":
         return [read_seg(path)]
+    if path.suffix.lower() == ".npy":
+        with naming(path):
+            return [np.load(path, allow_pickle=False)]
     if path.suffix.lower() in _JPEG_SUFFIXES:
         raise MottleError(f"{path}: JPEG does not keep labels exactly: save them as PNG")
     return [read_labels(path)]

@@ -19,9 +19,11 @@ def stages_picture(result: "Result") -> np.ndarray:
     coarse = getattr(maps, "coarse_embedding", None)
     if coarse is None:
         coarse = np.moveaxis(maps.cue.embedding, 0, 2)
+    shape = np.array(result.image.shape)
+    cell = np.ceil(shape / coarse.shape[:2]).astype(int).max()  # The last cells may overhang.
     rows, columns = (
-        np.arange(new) * old // new
-        for old, new in zip(coarse.shape[:2], preview.original.shape[:2], strict=True)
+        np.arange(shown) * full // shown // cell
+        for full, shown in zip(shape, preview.original.shape[:2], strict=True)
     )
     panels = [
         ("(a) Original", preview.original),
