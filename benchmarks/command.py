@@ -5,7 +5,6 @@ python benchmarks/command.py [--repeats N] [--part process|outputs]
 
 import argparse
 import compileall
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from bsds300 import image_paths
 
 import mottle
 from mottle.io.csv import write_csv
@@ -21,7 +21,6 @@ from mottle.regions.outlines import trace_outlines
 from mottle.regions.pieces import connected_pieces
 from mottle.tables import region_table, sum_regions
 
-DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 N_CLASSES = 64
 PEER = """
 import sys
@@ -55,7 +54,7 @@ def python(*arguments):
 
 def time_processes(repeats):
     compileall.compile_dir(Path(mottle.__file__).parent, quiet=1)  # As pip does.
-    photos = sorted((DATA / "bsds/images/val").glob("*.jpg"))
+    photos = image_paths("val")
     print("| Whole process | Mottle | scikit-image script | Times as fast |\n|---|---|---|---|")
     for title, paths, count in ("One photograph", photos[:1], 4), ("100 photographs", photos, 1):
         jobs = [

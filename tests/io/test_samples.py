@@ -152,6 +152,14 @@ def test_a_narrow_range_keeps_its_structure(formats, name):
     assert result.regions.max() > 1
 
 
+@pytest.mark.parametrize("name", ["16bit.MM.cropped.tif", "12in16bit.tif"])
+def test_a_narrow_range_gives_the_classes_of_any_other_narrow_range(formats, name):
+    pixels = mottle.read_image(formats / "tiff" / name).pixels
+    classes = mottle.segment(pixels, 2).classes
+    assert np.unique(classes).tolist() == [1, 2]
+    assert_same_partition(mottle.segment(pixels * 4 + 20_000, 2).classes, classes, 0.99)
+
+
 def test_grey_and_three_equal_channels_give_the_same_partition(formats):
     grey = mottle.read_image(formats / "domain/texture_mosaic.jpg").pixels[..., 1]
     flat, stacked = mottle.segment(grey), mottle.segment(np.dstack([grey] * 3))

@@ -4,6 +4,7 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -50,6 +51,8 @@ def _until_broken(
 def _start(job: Callable[[int], Any], parent: int) -> None:
     global _job
     _job = job
+    # The progress bar's thread may have held the locks of the inherited streams.
+    sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, closefd=False)
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

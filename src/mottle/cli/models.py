@@ -133,7 +133,7 @@ def describe(fitted: "mottle.Model", path: Path) -> dict[str, Any]:
 
 def describe_choices(n_classes: int, window: int, fitting: Fitting | None) -> str:
     """The class count and window, each marked if it was left to `fitting` to choose."""
-    given = (fitting.classes, fitting.window) if fitting else (n_classes, window)
+    given = (fitting.classes, fitting.window or fitting.method == "paper") if fitting else (1, 1)
     first, second = ("" if value else " (chosen)" for value in given)
     return f"{counted(n_classes, 'class')}{first}, window {window}{second}"
 
