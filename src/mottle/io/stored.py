@@ -62,12 +62,12 @@ class Stored:
         )
 
 
-def choose_page(page: Page, count: int) -> int:
+def choose_page(page: Page, count: int, *, stackable: bool = False) -> int:
     """The index of the page to read. Several pages are ambiguous unless the caller picks one."""
     if page is None and count > 1:
         raise MottleError(
             f"it has {count} pages (frames): pick one from 1 to {count} with --page N or "
-            "read_image(path, page=N), or take all as bands with --page all"
+            "read_image(path, page=N)" + ", or take all as bands with --page all" * stackable
         )
     check_count("page", page, most=count)
     return int(page or 1) - 1

@@ -141,7 +141,7 @@ def read_file(path: Path, page: Page) -> Stored:
     with tifffile.TiffFile(path) as file:
         planes = find_planes(file)
         if page != "all":
-            planes = [planes[choose_page(page, len(planes))]]
+            planes = [planes[choose_page(page, len(planes), stackable=True)]]
         first = planes[0]
         height, width, count = first.shape
         check_size(height, width, count * len(planes))
