@@ -3,7 +3,6 @@
 python benchmarks/outputs.py [metrics] [evaluate] [viewer]
 """
 
-import os
 import shutil
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from bsds300 import DATA, print_header, print_row
 from playwright.sync_api import sync_playwright
 from skimage import data
 from skimage.metrics import adapted_rand_error, variation_of_information
@@ -22,7 +22,6 @@ from mottle.evaluation.files import read_maps
 from mottle.resize import resize_labels
 from mottle.viewer.page import viewer_html
 
-DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 TENFOLD = 10**0.5
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -37,10 +36,9 @@ def least_seconds(job, *arguments, repeats=5):
 
 
 def print_table(headings, rows):
-    for row in (headings, ["---"] * len(headings)):
-        print("| " + " | ".join(row) + " |")
+    print_header(*headings)
     for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
+        print_row(row)
     print()
 
 

@@ -37,7 +37,7 @@ def hero():
         "Photograph": (data.astronaut(), "regions"),
         "Textures": (mosaic(), "classes"),
         "Tissue": (data.immunohistochemistry(), "classes"),
-        "Land and sea": (blue_marble(24, 22, 44, 42), "classes"),
+        "Land and sea": (blue_marble(24, 22, 44, 42), "regions"),
     }
     above, below = [], []
     for name, (image, kind) in images.items():
@@ -94,6 +94,7 @@ def scene():
     figure = Figure(figsize=(width / 100, height / 100), dpi=100, layout="constrained")
     axes = figure.add_subplot(xlim=SCENE[::2], ylim=SCENE[1::2])
     axes.tick_params(labelsize=8)
+    axes.locator_params(steps=[5, 10])
     axes.xaxis.set_major_formatter("{x:g}°E")
     axes.yaxis.set_major_formatter("{x:g}°N")
     features = json.loads(Path("land/scene.polygons.geojson").read_text())["features"]

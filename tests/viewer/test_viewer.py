@@ -174,16 +174,17 @@ def test_a_phone(visit, result):
     assert view.box()["width"] == pytest.approx(2 * before["width"], rel=0.02)
 
 
-def test_names_stay_text_and_areas_have_units(visit, halves):
+@pytest.mark.parametrize(("side", "area"), [(0.5, "1,024 µm²"), (20, "1.638 mm²")])
+def test_names_stay_text_and_areas_have_units(visit, halves, side, area):
     name = "</script><!--<img src=x onerror=alert(1)>$data &amp; 顕微鏡"
-    image = replace(mottle.Image(halves), name=name, pixel_size=mottle.PixelSize(0.5, 0.5, "µm"))
+    image = replace(mottle.Image(halves), name=name, pixel_size=mottle.PixelSize(side, side, "µm"))
     model = mottle.fit(image, 2).rename([name, "<b>"])
     view = visit(model.segment(image, n_regions=1))
     view.page.mouse.move(*view.place(9, 9))
     assert view.text("h1") == [name]
     assert view.text("#legend .name") == [name, "<b>"]
     assert set(view.text("#tip .name")) == {name, "<b>"}
-    assert view.text("#tip-area") == ["1,024 µm² (4,096 px)"]
+    assert view.text("#tip-area") == [f"{area} (4,096 px)"]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (3000, 2)])

@@ -136,7 +136,7 @@ def _segmenter(
     """Each image gets one thread, since images run side by side."""
     from mottle.evaluation.case import count_true_classes
 
-    options = vars(cutting.detail()) | {"workers": 1}
+    options: dict[str, Any] = vars(cutting.detail()) | {"workers": 1}
     if model and (from_truth or fitting != Fitting()):
         raise MottleError("--model fixes the classes, so it takes no option for finding them")
     if model:
