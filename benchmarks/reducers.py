@@ -21,8 +21,8 @@ from mottle.embedding.placement import triangulate
 from mottle.embedding.stress import classical_scaling
 
 PAPER = mottle.Paper()
-# Neighbours in the graphs of the manifold methods: the best of 10, 30 and 90 on train.
-NEIGHBOURS = {"LLE": 30, "Isomap": 30, "Laplacian eigenmaps": 30}
+# Neighbours in the graphs of the manifold methods: the best of 10, 30 and 90 on a quarter of train.
+NEIGHBOURS = {"LLE": 90, "Isomap": 10, "Laplacian eigenmaps": 90}
 SAMPLE = 8192
 
 
@@ -40,7 +40,7 @@ def reducers(neighbours: dict[str, int]) -> dict[str, base.BaseEstimator]:
     return {
         "PCA": decomposition.PCA(3),
         "ICA": decomposition.FastICA(3),
-        "Kernel PCA": decomposition.KernelPCA(3, kernel="rbf", gamma=0.5 / PAPER.window**4),
+        "Kernel PCA": decomposition.KernelPCA(3, kernel="rbf", gamma=0.1 / PAPER.window**4),
         "LLE": manifold.LocallyLinearEmbedding(
             n_components=3, n_neighbors=neighbours["LLE"], eigen_solver="dense"
         ),

@@ -154,7 +154,7 @@ def test_memory_is_far_below_that_of_the_features(photo):
     assert peak < 70 * image[..., 0].size  # As bytes, the features alone would take 140 a pixel.
 
 
-@pytest.mark.parametrize("reducer", ["decomposition.PCA", "manifold.SpectralEmbedding"])
+@pytest.mark.parametrize("reducer", ["decomposition.FastICA", "manifold.SpectralEmbedding"])
 @pytest.mark.filterwarnings("ignore:Graph is not fully connected")
 def test_a_reducer_takes_the_place_of_the_mds(photo, reducer):
     module, name = reducer.split(".")

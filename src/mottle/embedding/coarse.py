@@ -77,13 +77,14 @@ class CoarseEmbedding:
         reducer: Any = None,
     ) -> "CoarseEmbedding":
         """Embed nodes by conjugate gradient on stress, or by a scikit-learn reducer."""
+        # Bins that no node uses add nothing to distances, and break some reducers.
         used = np.ascontiguousarray(features[:, features.any(axis=0)])
         distances = distances_between(used, padded(used.T))
         np.fill_diagonal(distances, 0)
         if reducer is None:
             positions = minimise_stress(distances, classical_scaling(used, dimensions))
         else:
-            positions = _reduce(reducer, features, rng)
+            positions = _reduce(reducer, used, rng)
         return cls(features, positions, _landmark_shares(distances, positions, n_landmarks, rng))
 
     @property
