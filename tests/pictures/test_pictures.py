@@ -9,6 +9,7 @@ from mottle.image import Image
 from mottle.palette import palette
 from mottle.pictures.display import MASKED, detextured, display_pixels
 from mottle.pictures.overlay import draw_overlay
+from mottle.pictures.preview import Preview
 from mottle.pictures.stages import stages_picture
 
 RAMP = np.tile(np.linspace(0, 1, 256), (8, 1))[..., None]
@@ -105,6 +106,12 @@ def test_every_picture_of_every_kind_of_image(halves, method, kind):
     assert (overlay == 255).all(axis=2).any() == (len(np.unique(result.regions)) > 1)
     for figure in (stages_picture(result), PIL.Image.open(io.BytesIO(result._repr_png_()))):
         assert (np.asarray(figure) == palette()[1]).all(axis=2).any() or kind == "row"
+
+
+def test_a_point_has_one_colour_in_the_coarse_and_the_fine_embedding(halves):
+    preview = Preview(mottle.segment(halves, 2, method="paper"), 64, 64)
+    mirrored = preview.colored(preview._embedding[:, ::-1])
+    np.testing.assert_allclose(mirrored[:, ::-1], preview.detextured, atol=1)
 
 
 def test_plot_has_four_panels_and_keeps_names_as_text(halves):

@@ -34,12 +34,20 @@ def display_pixels(image: Image) -> np.ndarray:
     return hide(picture, image.mask)
 
 
-def detextured(embedding: np.ndarray, picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+def detextured(
+    embedding: np.ndarray,
+    picture: np.ndarray,
+    mask: np.ndarray | None,
+    fit_on: np.ndarray | None = None,
+) -> np.ndarray:
     """The first three dimensions as colours, turned so as to be most like `picture`'s.
 
     One rotation and one scale serve all three, so differences in colour stay true to distances.
+    They come from `fit_on`, if given, so that two embeddings in one space share their colours.
     """
-    points = sample_pixels(embedding[..., :3], mask).astype(np.float64)
+    points = sample_pixels((embedding if fit_on is None else fit_on)[..., :3], mask).astype(
+        np.float64
+    )
     colors = sample_pixels(picture, mask).astype(np.float64)
     centre = points.mean(axis=0)
     left, _, right = np.linalg.svd((points - centre).T @ (colors - colors.mean(axis=0)))

@@ -66,13 +66,17 @@ class Preview:
     @lazy
     def detextured(self) -> np.ndarray:
         """The embedding as colours."""
-        return self.colored(resize_labels(self._result.embedding, self.longest))
+        return self.colored(self._embedding)
 
     def colored(self, embedding: np.ndarray) -> np.ndarray:
-        """Any embedding of this preview's size as colours."""
+        """Points of the embedding's space, in an array of this preview's size, as colours."""
         if self.mask is not None and not self.mask.any():
             return self.original
-        return detextured(embedding, self.original, self.mask)
+        return detextured(embedding, self.original, self.mask, fit_on=self._embedding)
+
+    @lazy
+    def _embedding(self) -> np.ndarray:
+        return resize_labels(self._result.embedding, self.longest)
 
 
 def notebook_png(result: "Result") -> bytes:
