@@ -23,6 +23,7 @@ from mottle.palette import palette
 from mottle.pictures.overlay import draw_overlay
 from mottle.pictures.preview import Preview
 from mottle.pictures.sheet import draw_sheet, resize_picture
+from mottle.resize import resize_labels
 
 DOCS = Path(__file__).resolve().parent
 COFFEE = DOCS.parent / "examples/coffee.jpg"
@@ -57,8 +58,9 @@ def hero():
 
 def photograph():
     result = mottle.segment(COFFEE)
-    cuts = {count: result.overlay(result.hierarchy.cut(count)) for count in (4, 16, 100)}
-    return draw_sheet([[(f"{n} regions", resize_picture(cut, 380)) for n, cut in cuts.items()]])
+    small = resize_picture(result.image.pixels, 380)
+    cuts = {count: resize_labels(result.hierarchy.cut(count), 380) for count in (4, 16, 100)}
+    return draw_sheet([[(f"{n} regions", draw_overlay(small, cut)) for n, cut in cuts.items()]])
 
 
 def micrographs():
@@ -112,14 +114,14 @@ def scene():
 
 
 def viewer():
-    result = mottle.segment(COFFEE, n_regions=30)
+    result = mottle.segment(COFFEE, n_regions=16)
     result.save("page", ["viewer"])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 780})
         page.goto(Path("page/coffee.viewer.html").resolve().as_uri())
         page.locator("#status").wait_for(state="hidden")
-        page.mouse.move(700, 560)
+        page.mouse.move(720, 400)
         page.locator("#tip").wait_for()
         return rgb(io.BytesIO(page.screenshot()))
 
@@ -164,5 +166,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for draw in (hero, photograph, micrographs, scene, viewer):
             path = DOCS / f"images/{draw.__name__}.jpg"
-            PIL.Image.fromarray(draw()).save(path, quality=80, optimize=True)
+            PIL.Image.fromarray(draw()).save(path, quality=76, optimize=True)
             print(f"{path}: {path.stat().st_size // 1000} kB")
