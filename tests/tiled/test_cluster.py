@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -73,3 +74,4 @@ def test_a_killed_worker_changes_nothing(cluster, folder, tmp_path):
 def test_a_wrong_address_is_named(folder, capsys):
     assert cli.run(["segment", str(folder / "a.tif"), "--scheduler", "nonsense://"]) == 1
     assert capsys.readouterr().err == "mottle: cannot reach a Dask scheduler at nonsense://\n"
+    assert dask.base.get_scheduler() is None

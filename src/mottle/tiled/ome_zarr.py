@@ -38,7 +38,7 @@ def zarr_levels(source: Any, page: Any, bands: Any) -> list[RasterScene]:
     multiscale = metadata["multiscales"][0]
     axes = multiscale.get("axes", "tczyx")
     axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in axes]
-    scenes = []
+    scenes: list[RasterScene] = []
     for dataset in multiscale["datasets"]:
         array = node[dataset["path"]]
         if scenes and _pages(array, axes) != _pages(scenes[0].samples.array, axes):

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
 
-import imagecodecs
+import numcodecs
 import numpy as np
 
 from mottle.model import Model
@@ -11,13 +13,13 @@ from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail
 from mottle.regions.graph import RegionGraph
-from mottle.regions.merging import merge
 from mottle.regions.network import ALIGNMENT
 from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
 from mottle.tiled.grid import Tile
+from mottle.tiled.parts import NO_PAIRS, Part, Side, settle
 from mottle.tiled.work import Layout, TileWork
 
 # With no size or count given, each area of this many pixels gets the detail of one photograph.
@@ -26,6 +28,7 @@ FRAME_AREA = 2048**2
 _MOST_CELL, _MOST_SPACING = 9, 4
 # How far a superpixel's shape is felt, in cells.
 _HALO_CELLS = 12
+_CODEC = numcodecs.Zstd(level=1)
 
 
 @dataclass(frozen=True)
@@ -65,38 +68,6 @@ class Plan:
         return MergeCost(self.grid, load_weights(self.cost))
 
 
-@dataclass(frozen=True, eq=False)
-class Side:
-    """Runs of pixels along a seam. In a run, the leaves on both sides of the seam stay the same.
-
-    Run i starts at `bounds[i]`, in leaf `leaves[i]` (from 0; -1 if masked), which has become
-    region `nodes[i]` of the tile's graph. `goes_on[i]` if its superpixel crosses the seam there.
-    """
-
-    bounds: np.ndarray
-    leaves: np.ndarray
-    nodes: np.ndarray
-    goes_on: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """What finishing needs of a tile. Only `areas`, `links` and `levels` grow with its area.
-
-    `sides` are by (axis, 0 for before or 1 for after). `seams[axis]` holds the runs of the side
-    after the tile that have a border, and the statistics of those borders.
-    """
-
-    index: tuple[int, int]
-    areas: np.ndarray
-    links: np.ndarray
-    levels: np.ndarray
-    graph: RegionGraph
-    heights: np.ndarray
-    sides: dict[tuple[int, int], Side]
-    seams: dict[int, tuple[np.ndarray, np.ndarray]]
-
-
 def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     """A tile's leaves, packed for `unpack`, and its part of the hierarchy (None if it is empty)."""
     if work.is_empty:
@@ -110,44 +81,35 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     leaves, count = connected_pieces(seen[work.core])
     labels = np.zeros_like(seen)
     labels[work.core] = leaves
-    sides, first_ghosts = _mark_seams(work, seen, labels, count)
+    sides, ghosts = _mark_seams(work, seen, labels, count)
     graph, areas = build_graph(labels, relief, result._maps.cue, 1)
 
     near, far = graph.ends.T
-    seams = {}
-    for axis, first in first_ghosts.items():
-        crosses = (near < count) & (far >= first) & (far < first + len(sides[axis, 1].leaves))
-        seams[axis] = far[crosses] - first, graph.borders[crosses]
-    inner = far < count
-    graph = RegionGraph(
-        graph.sums[:count], graph.ends[inner], graph.borders[inner], graph.ends[inner]
+    beyond = np.zeros((len(areas) - count, graph.borders.shape[1]), np.float32)
+    crosses = (near < count) & (far >= count)
+    beyond[far[crosses] - count] = graph.borders[crosses]
+    for key, numbers in ghosts.items():
+        sides[key] = replace(sides[key], borders=beyond[numbers - count])
+    ends = graph.ends[far < count]
+    part = Part(
+        spans={work.tile.index: (0, count)},
+        areas=areas[:count],
+        links=NO_PAIRS,
+        levels=np.empty(0, np.float32),
+        twins=NO_PAIRS,
+        graph=RegionGraph(graph.sums[:count], ends, graph.borders[far < count], ends),
+        heights=np.zeros(count, np.float32),
+        sides=sides,
     )
-    frozen = np.zeros(count + 1, bool)
-    for side in sides.values():
-        frozen[side.leaves] = True
-    merges = merge(graph, cost, plan.grid.frame_area, frozen=frozen[:count])
-
-    heights = np.zeros(len(merges.graph.sums), np.float32)
-    np.maximum.at(heights, merges.owners[merges.links[:, 0]], merges.levels)
-    sides = {key: replace(side, nodes=merges.owners[side.leaves]) for key, side in sides.items()}
-    packed = imagecodecs.zstd_encode(leaves.astype(np.min_scalar_type(count)), level=1)
-    return packed, Part(
-        work.tile.index,
-        areas[:count].copy(),
-        merges.links,
-        merges.levels,
-        merges.graph,
-        heights,
-        sides,
-        seams,
-    )
+    packed = _CODEC.encode(leaves.astype(np.min_scalar_type(count)))
+    return packed, settle(part, cost)
 
 
 def unpack(packed: bytes, tile: Tile) -> np.ndarray:
     """A tile's leaves, 1..n, and 0 where masked."""
     if not packed:
         return np.zeros(tile.shape, np.uint8)
-    raw = imagecodecs.zstd_decode(packed)
+    raw = _CODEC.decode(packed)
     return np.frombuffer(raw, f"u{len(raw) // math.prod(tile.shape)}").reshape(tile.shape)
 
 
@@ -158,30 +120,31 @@ def renumber(packed: bytes, numbers: np.ndarray, tile: Tile) -> np.ndarray:
 
 def _mark_seams(
     work: TileWork, seen: np.ndarray, labels: np.ndarray, count: int
-) -> tuple[dict[tuple[int, int], Side], dict[int, int]]:
-    """The tile's sides, and the first of the ghost labels that are put after it on each axis.
+) -> tuple[dict[Any, Side], dict[Any, np.ndarray]]:
+    """The tile's sides, and the ghost leaves that are painted in `labels` after its end.
 
     A ghost stands for whichever leaf the next tile has beyond one run, so that the border between
     them is measured here, once, and like any other.
     """
-    sides, first_ghosts = {}, {}
-    for axis, (part, core) in enumerate(zip(work.tile.window, work.core, strict=True)):
-        seen_lines, lines = (
-            each.swapaxes(0, axis)[:, work.core[1 - axis]] for each in (seen, labels)
-        )
-        for after, inside, outside in (
-            (0, core.start, core.start - 1),
-            (1, core.stop - 1, core.stop),
-        ):
-            if (part.start == 0, part.stop == work.scene_shape[axis])[after]:
-                continue
-            own, beyond = lines[inside], seen_lines[outside]
-            is_start = (np.diff(own, prepend=-1) != 0) | (np.diff(beyond, prepend=-1) != 0)
-            starts = np.flatnonzero(is_start)
-            leaves, goes_on = own[starts] - 1, (seen_lines[inside] == beyond)[starts]
-            sides[axis, after] = Side(np.append(starts, len(own)), leaves, leaves, goes_on)
-            if after:
-                lines[outside] = (count + np.cumsum(is_start)) * (beyond > 0)
-                first_ghosts[axis] = count
-                count += len(starts)
-    return sides, first_ghosts
+    sides, ghosts = {}, {}
+    for axis, after in product((0, 1), repeat=2):
+        part, core = work.tile.window[axis], work.core[axis]
+        if (part.start == 0, part.stop == work.scene_shape[axis])[after]:
+            continue
+        inside, outside = (core.stop - 1, core.stop) if after else (core.start, core.start - 1)
+        seen_lines, lines = (a.swapaxes(0, axis)[:, work.core[1 - axis]] for a in (seen, labels))
+        own, beyond = lines[inside], seen_lines[outside]
+        starts = np.flatnonzero(np.diff(own, prepend=-1) | np.diff(beyond, prepend=-1))
+        runs = np.column_stack([starts, np.append(starts[1:], len(own))])
+        runs = runs[(own[starts] > 0) & (beyond[starts] > 0)]
+        if not len(runs):
+            continue
+        key, leaves = (work.tile.index, axis, after), own[runs[:, 0]] - 1
+        goes_on = (seen_lines[inside] == beyond)[runs[:, 0]]
+        sides[key] = Side(runs, leaves, leaves, goes_on, borders=np.empty(0))
+        if after:
+            ghosts[key], count = count + np.arange(len(runs)), count + len(runs)
+            lines[outside][(own > 0) & (beyond > 0)] = np.repeat(
+                ghosts[key] + 1, np.diff(runs)[:, 0]
+            )
+    return sides, ghosts

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 from mottle.compute.lazy import lazy
 from mottle.errors import MottleError
@@ -24,7 +24,7 @@ from mottle.tiled.grid import Tile, tiles
 from mottle.tiled.pyramid import TILE_MULTIPLE
 from mottle.tiled.regions import Plan, merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
-from mottle.tiled.stitching import finish
+from mottle.tiled.stitching import finishing_tasks
 from mottle.tiled.work import Layout, TileWork, apply_model
 
 # A larger tile wastes less on its halo, and takes more memory in each worker.
@@ -81,18 +81,20 @@ class TiledResult:
     @lazy
     def regions(self) -> da.Array:
         """(H, W) integers 1..R, each region 4-connected, whichever tiles it crosses."""
-        merged, part, numbers, name = map(new_name, ("merge", "graph", "finish", "regions"))
+        merged, part, finish, numbers, name = map(
+            new_name, ("merge", "part", "finish", "numbers", "regions")
+        )
         layer: dict[Any, Task] = {}
         for place, tile in enumerate(self.tiles):
             own = TaskRef((merged, place))
             layer[own.key] = self.region_task(tile, merge_tile, self.plan)
             layer[part, place] = Task(None, getitem, own, 1)
-            layer[numbers, place] = Task(None, getitem, TaskRef(numbers), place)
+            layer[numbers, place] = Task(None, getitem, TaskRef(finish), place)
             layer[name, *tile.index] = Task(
                 None, renumber, Task(None, getitem, own, 0), TaskRef((numbers, place)), tile
             )
-        parts = List(*(TaskRef((part, place)) for place in range(len(self.tiles))))
-        layer[numbers] = Task(None, finish, parts, self.plan)
+        parts = {tile.index: (part, place) for place, tile in enumerate(self.tiles)}
+        layer |= finishing_tasks(parts, self.plan, finish)
         return self._array(name, layer, (), np.int32)
 
     @property

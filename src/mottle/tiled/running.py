@@ -1,16 +1,18 @@
 """Hand lists of tasks to Dask's threads or to a cluster, and report their progress."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import dask
 from dask.callbacks import Callback
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task
 
 from mottle.errors import MottleError, import_extra
-from mottle.tiled.scene import gather
+from mottle.tiled.scene import keyed, new_name
 
 # Takes a step's title and its number of tasks, and yields what to call as each one ends.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
@@ -18,37 +20,52 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 _CONNECT_SECONDS = 10
 
 
-def connect(address: str) -> AbstractContextManager[Any]:
-    """A client of the cluster at `address`. Dask computes there until it is closed."""
+@contextmanager
+def connect(address: str) -> Iterator[None]:
+    """Have Dask compute on the cluster at `address`."""
     distributed = import_extra("distributed", "large")
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS)
+        # A client that fails to connect would otherwise stay the default one.
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MottleError(f"cannot reach a Dask scheduler at {address}") from error
+    with client, dask.config.set(scheduler=client.get):
+        yield
 
 
-def run_tasks(
-    tasks: Sequence[Task],
-    title: str,
-    progress: Progress | None,
-    workers: int,
-    collections: Sequence[Any] = (),
-) -> list[Any]:
-    """The tasks' results, from the current Dask client if there is one, or else from threads."""
-    whole = gather(tasks, title.lower(), collections)
-    keys = [(whole.key, index) for index in range(len(tasks))]
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    with progress(title, len(tasks)) if progress else nullcontext(lambda: None) as advance:
-        if client is None:
-            return _on_threads(whole.dask.cull(set(keys)), keys, advance, workers)
-        return _on_cluster(client, whole.dask, keys, advance)
+@dataclass(frozen=True)
+class Runner:
+    """Computes on the current Dask client if there is one, or else on `workers` threads.
+
+    `collections` are the Dask arrays whose chunks the tasks refer to.
+    """
+
+    workers: int
+    progress: Progress | None
+    collections: Sequence[Any]
+
+    def each(self, title: str, tasks: Sequence[Task]) -> list[Any]:
+        """The results of tasks that need nothing of each other."""
+        name = new_name(title.lower())
+        layer = {(name, index): task for index, task in enumerate(tasks)}
+        return self.graph(title, layer, list(layer))
+
+    def graph(self, title: str, layer: dict[Any, Task], keys: list[Any]) -> list[Any]:
+        """The results of some keys. Any other result is freed once nothing needs it."""
+        graph = HighLevelGraph.from_collections(new_name("run"), keyed(layer), self.collections)
+        client = getattr(dask.base.get_scheduler(), "__self__", None)
+        bar = self.progress(title, len(keys)) if self.progress else nullcontext(lambda: None)
+        with bar as advance:
+            if client is None:
+                return _on_threads(graph.cull(set(keys)), keys, advance, self.workers)
+            return _on_cluster(client, graph, keys, advance)
 
 
 def _on_threads(
     graph: Any, keys: list[Any], advance: Callable[[], None], workers: int
 ) -> list[Any]:
     wanted = set(keys)
-    counter = Callback(posttask=lambda key, *_: key in wanted and advance())
+    counter = Callback(posttask=lambda key, *_: advance() if key in wanted else None)
     # Leaving the pool waits for running tasks, so that none writes after an interrupted run.
     with ThreadPoolExecutor(workers) as pool:
         return list(dask.threaded.get(graph, keys, pool=pool, callbacks=[counter._callback]))
@@ -59,7 +76,7 @@ def _on_cluster(client: Any, graph: Any, keys: list[Any], advance: Callable[[], 
 
     futures = client.get(graph, keys, sync=False)
     try:
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=client.loop):
             if future.status == "error":
                 future.result()
             advance()

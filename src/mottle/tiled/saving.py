@@ -7,12 +7,13 @@ folder and can be repeated, so a lost worker costs only time.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, zip_longest
+from operator import getitem
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from dask.task_spec import Task
+from dask.task_spec import Task, TaskRef
 
 from mottle.errors import MottleError, check_number, import_extra
 from mottle.io.atomic import write_atomically
@@ -22,12 +23,14 @@ from mottle.tables import RegionSums, Table, class_table, count_classes, region_
 from mottle.tiled.grid import Tile
 from mottle.tiled.outputs import MAPS, Rasters
 from mottle.tiled.overview import Overview
+from mottle.tiled.parts import Part
 from mottle.tiled.polygons import join_outlines, save_outlines
-from mottle.tiled.regions import Part, Plan, merge_tile, renumber, unpack
+from mottle.tiled.regions import Plan, merge_tile, renumber, unpack
 from mottle.tiled.result import TiledResult
-from mottle.tiled.running import Progress, run_tasks
+from mottle.tiled.running import Progress, Runner
+from mottle.tiled.scene import new_name
 from mottle.tiled.scratch import check_scratch, keep_arrays, kept_arrays, scratch_folder, tile_path
-from mottle.tiled.stitching import NO_VALID_PIXEL, finish
+from mottle.tiled.stitching import NO_VALID_PIXEL, finishing_tasks
 from mottle.tiled.strips import retile
 from mottle.tiled.work import TileWork
 
@@ -62,14 +65,6 @@ class _Job:
         return tile_path(self.folder, what, tile)
 
 
-@dataclass(frozen=True)
-class _Found:
-    """What the first pass keeps of a tile."""
-
-    class_counts: np.ndarray
-    part: Part | None = None
-
-
 def save(
     result: TiledResult,
     targets: Mapping[str, Path],
@@ -78,57 +73,67 @@ def save(
 ) -> Saved:
     """Write each kind of output to its path. No path is touched until every tile is done."""
     _check(targets, simplify)
-    scene, model, image = result.scene, result.model, result.image
-    run = partial(
-        run_tasks, progress=progress, workers=result.workers, collections=scene.collections
-    )
+    image, names, tiles = result.image, result.model.class_names, result.tiles
+    run = Runner(result.workers, progress, result.scene.collections)
     with scratch_folder(targets.get("zarr", next(iter(targets.values())))) as folder:
-        scene, copies = retile(scene, folder / "input")
+        scene, copies = retile(result.scene, folder / "input")
         if copies:
-            run(copies, "Reading")
-            result = TiledResult(scene, model, result.detail, result.workers)
+            run.each("Reading", copies)
+            result = TiledResult(scene, result.model, result.detail, result.workers)
         overview = Overview.create(folder, image) if "overlay" in targets else None
-        job = _Job(
-            frozenset(targets),
-            folder,
-            Rasters.create(folder, targets, image, result.depth),
-            overview,
-        )
-        if with_regions := bool(_REGION_KINDS & job.kinds):
-            tasks = [result.region_task(t, _first_pass, job, result.plan) for t in result.tiles]
-        else:
-            tasks = [result.class_task(tile, _first_pass, job) for tile in result.tiles]
-        found = run(tasks, "Tiles")
-        counts = sum(each.class_counts for each in found)
-        if not counts.any():
-            raise MottleError(NO_VALID_PIXEL)
-        shares = class_table(counts, image, model.class_names)
-        n_regions, numbers = None, []
-        if with_regions:
-            numbers = finish([each.part for each in found], result.plan)
-            n_regions = int(max(each.max() for each in numbers))
-            job.rasters.add_regions(n_regions)
-            pairs = zip(result.tiles, numbers, strict=True)
-            run([Task(None, _second_pass, job, *pair) for pair in pairs], "Regions")
-        for steps in zip_longest(*job.rasters.coarser_steps(), fillvalue=()):
-            run(list(chain(*steps)), "Overviews")
+        rasters = Rasters.create(folder, targets, image, result.depth)
+        job = _Job(frozenset(targets), folder, rasters, overview)
+
+        counts, numbers = _run_first_pass(result, job, run)
+        n_regions = max((int(own.max()) for own in numbers), default=None)
+        if n_regions:
+            rasters.add_regions(n_regions)
+            pairs = zip(tiles, numbers, strict=True)
+            run.each("Regions", [Task(None, _second_pass, job, *pair) for pair in pairs])
+        for steps in zip_longest(*rasters.coarser_steps(), fillvalue=()):
+            run.each("Overviews", list(chain(*steps)))
 
         check_scratch(folder)
-        is_masked = counts.sum() < np.prod(scene.shape)
-        job.rasters.publish(targets, model.class_names, is_masked=is_masked)
+        rasters.publish(targets, names, is_masked=counts.sum() < np.prod(image.shape))
         if overview:
-            overview.publish(targets["overlay"], image, result.tiles, n_regions or 0)
+            overview.publish(targets["overlay"], image, tiles, n_regions or 0)
+        shares = class_table(counts, image, names)
         if "shares" in targets:
             write_csv(targets["shares"], shares)
-        if job.needs_table:
-            table = region_table(_add_sums(job, result.tiles, numbers), image, model.class_names)
-            if "table" in targets:
-                write_csv(targets["table"], table)
-            if "polygons" in targets:
-                pieces = [job.path("outlines", tile) for tile in result.tiles]
-                batches = join_outlines(pieces, numbers, simplify)
-                write_geojson(targets["polygons"], batches, table, image)
+        table = (
+            region_table(_add_sums(job, tiles, numbers), image, names) if job.needs_table else {}
+        )
+        if "table" in targets:
+            write_csv(targets["table"], table)
+        if "polygons" in targets:
+            batches = join_outlines([job.path("outlines", t) for t in tiles], numbers, simplify)
+            write_geojson(targets["polygons"], batches, table, image)
     return Saved(n_regions, shares)
+
+
+def _run_first_pass(
+    result: TiledResult, job: _Job, run: Runner
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The counts of the classes and, if regions are wanted, each tile's region numbers."""
+    first, counted, part, finish = map(new_name, ("tile", "counts", "part", "finish"))
+    plan = result.plan if _REGION_KINDS & job.kinds else None
+    task = result.region_task if plan else result.class_task
+    layer: dict[Any, Task] = {}
+    for tile in result.tiles:
+        layer[first, *tile.index] = task(tile, _first_pass, job, plan)
+        for place, name in enumerate((counted, part)):
+            layer[name, *tile.index] = Task(None, getitem, TaskRef((first, *tile.index)), place)
+    keys: list[Any] = [(counted, *tile.index) for tile in result.tiles]
+    if plan:
+        parts = {tile.index: (part, *tile.index) for tile in result.tiles}
+        layer |= finishing_tasks(parts, plan, finish)
+        keys.append(finish)
+    found = run.graph("Tiles", layer, keys)
+    numbers = found.pop() if plan else []
+    counts = np.sum(found, axis=0)
+    if not counts.any():
+        raise MottleError(NO_VALID_PIXEL)
+    return counts, numbers
 
 
 def _check(targets: Mapping[str, Path], simplify: float) -> None:
@@ -145,7 +150,7 @@ def _check(targets: Mapping[str, Path], simplify: float) -> None:
     Rasters.check(targets)
 
 
-def _first_pass(work: TileWork, job: _Job, plan: Plan | None = None) -> _Found:
+def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarray, Part | None]:
     check_scratch(job.folder)
     classes, n_classes = work.map("classes"), work.model.n_classes
     rows = np.arange(work.tile.window[0].start, work.tile.window[0].stop)
@@ -155,14 +160,14 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None = None) -> _Found:
     if job.overview:
         job.overview.put(work, classes)
     if plan is None:
-        return _Found(counts)
+        return counts, None
     labels, part = merge_tile(work, plan)
     write_atomically(job.path("labels", work.tile), labels)
     if part and job.needs_table:
         leaves, confidence = unpack(labels, work.tile), work.map("confidence")
         sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)
         keep_arrays(job.path("sums", work.tile), **vars(sums))
-    return _Found(counts, part)
+    return counts, part
 
 
 def _second_pass(job: _Job, tile: Tile, numbers: np.ndarray) -> None:

@@ -61,9 +61,12 @@ class Scene(ABC):
         """Read all of it into memory."""
         return next(self.crops([(slice(0, self.shape[0]), slice(0, self.shape[1]))]))
 
-    def gather(self, tasks: Sequence[Task], label: str = "sample") -> Delayed:
+    def gather(self, tasks: Sequence[Task]) -> Delayed:
         """The list of the results of tasks that read this scene."""
-        return gather(tasks, label, self.collections)
+        name = new_name("sample")
+        layer: dict[Any, Task] = {(name, index): task for index, task in enumerate(tasks)}
+        layer[name] = Task(None, list, List(*map(TaskRef, layer)))
+        return Delayed(name, HighLevelGraph.from_collections(name, keyed(layer), self.collections))
 
     def __repr__(self) -> str:
         return f"<Scene {self.name + ' ' if self.name else ''}of {self.shape[0]}×{self.shape[1]}>"
@@ -88,14 +91,6 @@ def new_name(label: str) -> str:
 def keyed(layer: dict[Any, Task]) -> dict[Any, Task]:
     """The same tasks, each knowing its key, as Dask requires."""
     return {key: Task(key, task.func, *task.args) for key, task in layer.items()}
-
-
-def gather(tasks: Sequence[Task], label: str, collections: Sequence[Any] = ()) -> Delayed:
-    """Run tasks side by side, and list their results."""
-    name = new_name(label)
-    layer = keyed({(name, index): task for index, task in enumerate(tasks)})
-    layer[name] = Task(name, list, List(*map(TaskRef, layer)))
-    return Delayed(name, HighLevelGraph.from_collections(name, layer, collections))
 
 
 def assemble(

@@ -1,90 +1,116 @@
-"""Finish the regions across seams, on the graphs that the tiles have left."""
+"""Finish regions across seams: join tiles into ever larger blocks, merging at each step.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+Only what waits on a block's outer seams stays in its graph, so no graph grows with the area.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from dask.task_spec import Task, TaskRef
 
 from mottle.errors import MottleError
 from mottle.regions.costs import DEFAULT_LEVEL
 from mottle.regions.graph import RegionGraph, contract
 from mottle.regions.hierarchy import Hierarchy, number_groups
-from mottle.regions.merging import merge
-from mottle.tiled.regions import Part, Plan
+from mottle.tiled.parts import NO_PAIRS, Index, Part, Side, settle
+from mottle.tiled.regions import Plan
 
 NO_VALID_PIXEL = "the image has no valid pixel: all are masked, transparent or nodata"
-_NO_PAIRS = np.empty((0, 2), np.int32)
+# Parts along a block. More make fewer steps, and larger graphs.
+BLOCK_SIDE = 4
 
 
-@dataclass(frozen=True)
-class _Placed:
-    """A tile's part, and where its leaves and its graph's regions start among all."""
+def finishing_tasks(parts: Mapping[Index, Any], plan: Plan, name: str) -> dict[Any, Task]:
+    """Tasks from the keys of the tiles' parts up to `name`, which holds `number_leaves`."""
+    order, depth = list(parts), 0
+    layer: dict[Any, Task] = {}
+    while len(parts) > 1:
+        blocks = defaultdict(list)
+        for (row, column), key in parts.items():
+            blocks[row // BLOCK_SIDE, column // BLOCK_SIDE].append(TaskRef(key))
+        parts, depth = {index: (name, depth, *index) for index in blocks}, depth + 1
+        layer |= {parts[index]: Task(None, join, plan, *refs) for index, refs in blocks.items()}
+    return layer | {name: Task(None, number_leaves, TaskRef(parts[0, 0]), plan, order)}
 
-    part: Part
-    first_leaf: int
-    first_node: int
+
+def join(plan: Plan, *given: Part | None) -> Part | None:
+    """One part from several. Superpixels that a seam cut are made whole, and merging goes on."""
+    parts = list(_renumbered([part for part in given if part]))
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    sides = {key: side for part in parts for key, side in part.sides.items()}
+    graphs = [part.graph for part in parts]
+    inner = [(g.ends, g.borders, g.contacts, np.zeros(len(g.ends), bool)) for g in graphs]
+    ends, borders, contacts, is_twin = map(
+        np.concatenate, zip(*inner, *_close_seams(sides), strict=True)
+    )
+    graph = RegionGraph(np.concatenate([g.sums for g in graphs]), ends, borders, contacts)
+    areas, links, levels, twins, heights = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("areas", "links", "levels", "twins", "heights")
+    )
+    spans = {index: span for part in parts for index, span in part.spans.items()}
+    twins = np.concatenate([twins, contacts[is_twin]])
+    whole = Part(spans, areas, links, levels, twins, graph, heights, sides)
+    nodes = number_groups(len(heights), ends[is_twin])[1:] - 1
+    return settle(whole.reduced(contract(graph, nodes), nodes), plan.merge_cost)
 
 
-def finish(parts: Sequence[Part | None], plan: Plan) -> list[np.ndarray]:
-    """For each tile, 0 and then the region number of each of its leaves.
-
-    Superpixels that a seam cut are made whole, and the graphs are merged as one. With the merges
-    made inside the tiles, that gives a whole `Hierarchy`, which is cut as any other is.
-    """
-    placed, n_leaves, n_nodes = {}, 0, 0
-    for part in filter(None, parts):
-        placed[part.index] = _Placed(part, n_leaves, n_nodes)
-        n_leaves, n_nodes = n_leaves + len(part.areas), n_nodes + len(part.heights)
-    if not placed:
+def number_leaves(whole: Part | None, plan: Plan, order: Sequence[Index]) -> list[np.ndarray]:
+    """For each tile, 0 and then the region of each of its leaves: one cut of the hierarchy."""
+    if whole is None:
         raise MottleError(NO_VALID_PIXEL)
-    if n_leaves >= 2**30:
-        raise MottleError("the image has too many superpixels: raise region_size")
-    every = placed.values()
-    graph, same = _join_graphs(placed)
-    nodes = number_groups(n_nodes, graph.ends[same])[1:] - 1
-    leaves = number_groups(n_leaves, graph.contacts[same])[1:] - 1
-    heights = np.zeros(nodes.max() + 1, np.float32)
-    np.maximum.at(heights, nodes, np.concatenate([each.part.heights for each in every]))
-    graph = contract(graph, nodes)
-    merges = merge(graph, plan.merge_cost, plan.grid.frame_area, heights=heights)
-
-    links = np.concatenate([*(each.part.links + each.first_leaf for each in every), merges.links])
-    levels = np.concatenate([*(each.part.levels for each in every), merges.levels])
-    order = np.argsort(levels, kind="stable")
-    areas = np.bincount(leaves, np.concatenate([each.part.areas for each in every]))
-    level = DEFAULT_LEVEL if plan.piece_size is None else 0.0
+    leaves = number_groups(len(whole.areas), whole.twins)[1:] - 1
+    rising = np.argsort(whole.levels, kind="stable")
     hierarchy = Hierarchy(
-        _NO_PAIRS, areas.astype(np.int64), leaves[links[order]], levels[order], level
+        leaves=NO_PAIRS,
+        leaf_areas=np.bincount(leaves, whole.areas).astype(np.int64),
+        links=leaves[whole.links[rising]],
+        levels=whole.levels[rising],
+        level=DEFAULT_LEVEL if plan.piece_size is None else 0.0,
     )
     numbers = hierarchy.number_leaves(plan.detail)[1:][leaves]
-    ends = np.cumsum([0 if part is None else len(part.areas) for part in parts])
-    return [np.insert(own, 0, 0) for own in np.split(numbers, ends[:-1])]
+    return [np.insert(numbers[slice(*whole.spans.get(index, (0, 0)))], 0, 0) for index in order]
 
 
-def _join_graphs(placed: dict[tuple[int, int], _Placed]) -> tuple[RegionGraph, np.ndarray]:
-    """One graph with the seams' borders, and which borders lie inside a superpixel."""
-    borders = []
-    for each in placed.values():
-        graph = each.part.graph
-        ends, contacts = graph.ends + each.first_node, graph.contacts + each.first_leaf
-        borders += [(ends, graph.borders, contacts, np.zeros(len(ends), bool))]
-        borders += _cross_seams(each, placed)
-    ends, statistics, contacts, same = map(np.concatenate, zip(*borders, strict=True))
-    sums = np.concatenate([each.part.graph.sums for each in placed.values()])
-    return RegionGraph(sums, ends, statistics, contacts), same
+def _renumbered(parts: Sequence[Part]) -> Iterator[Part]:
+    """The parts, with their leaves and their graphs' regions numbered on from one to the next."""
+    if sum(len(part.areas) for part in parts) >= 2**30:
+        raise MottleError("the image has too many superpixels: raise region_size")
+    leaf, node = 0, 0
+    for part in parts:
+        graph = part.graph
+        yield replace(
+            part,
+            spans={index: (a + leaf, b + leaf) for index, (a, b) in part.spans.items()},
+            links=part.links + leaf,
+            twins=part.twins + leaf,
+            graph=replace(graph, ends=graph.ends + node, contacts=graph.contacts + leaf),
+            sides={
+                key: replace(side, leaves=side.leaves + leaf, nodes=side.nodes + node)
+                for key, side in part.sides.items()
+            },
+        )
+        leaf, node = leaf + len(part.areas), node + len(part.heights)
 
 
-def _cross_seams(before: _Placed, placed: dict[tuple[int, int], _Placed]) -> Iterator[tuple]:
-    """The borders below a tile and to its right. A run touches the leaf beyond its middle."""
-    row, column = before.part.index
-    for axis, (runs, statistics) in before.part.seams.items():
-        if not len(runs):
+def _close_seams(sides: dict[tuple[Index, int, int], Side]) -> Iterator[tuple[np.ndarray, ...]]:
+    """Take out the sides that face each other, and give the borders between them.
+
+    A run touches the leaf beyond its middle. The two are twins if both tiles saw one superpixel.
+    """
+    for (row, column), axis, after in list(sides):
+        facing = (row + 1 - axis, column + axis), axis, 0
+        if not after or facing not in sides:
             continue
-        after = placed[row + 1 - axis, column + axis]
-        near, far = before.part.sides[axis, 1], after.part.sides[axis, 0]
-        middles = (near.bounds[runs] + near.bounds[runs + 1]) // 2
-        beyond = np.searchsorted(far.bounds, middles, side="right") - 1
-        ends = near.nodes[runs] + before.first_node, far.nodes[beyond] + after.first_node
-        contacts = near.leaves[runs] + before.first_leaf, far.leaves[beyond] + after.first_leaf
-        same = near.goes_on[runs] & far.goes_on[beyond]
-        yield np.column_stack(ends), statistics, np.column_stack(contacts), same
+        near, far = sides.pop(((row, column), axis, 1)), sides.pop(facing)
+        beyond = np.searchsorted(far.runs[:, 0], near.runs.sum(axis=1) // 2, side="right") - 1
+        yield (
+            np.column_stack([near.nodes, far.nodes[beyond]]),
+            near.borders,
+            np.column_stack([near.leaves, far.leaves[beyond]]),
+            near.goes_on & far.goes_on[beyond],
+        )

@@ -85,13 +85,15 @@ class _Mapped:
     def __init__(self, plane: Plane) -> None:
         series, self.plane = plane.series, plane
         self.path = series.parent.filehandle.path
-        self.layout = series.parent.byteorder + series.dtype.char, "r", series.dataoffset
+        self.dtype, self.offset = series.parent.byteorder + series.dtype.char, series.dataoffset
 
     def read(self, window: Window) -> np.ndarray:
         # Mapped anew each time, or the pages that were read would count as the process's memory.
-        samples = np.memmap(self.path, *self.layout, self.plane.series.shape)[self.plane.index]
+        samples = np.memmap(self.path, self.dtype, "r", self.offset, self.plane.series.shape)
         parts = dict(zip("YX", window, strict=True))
-        block = samples[tuple(parts.get(axis, slice(None)) for axis in self.plane.axes)]
+        block = samples[self.plane.index][
+            tuple(parts.get(axis, slice(None)) for axis in self.plane.axes)
+        ]
         return np.array(self.plane.channels_last(block))
 
 
