@@ -11,7 +11,7 @@ import math
 from dataclasses import fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from types import ModuleType, NoneType, UnionType
+from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -25,7 +25,14 @@ FORMAT = "mottle model"
 VERSION = 1
 # A hundred times a large model. It bounds the memory that loading takes.
 MOST_BYTES = 64 * 2**20
-_METHOD_MODULES = {"Paper": "mottle.paper", "Refined": "mottle.refined"}
+# The types that may stand in a field of each protocol, and their modules.
+_CHOICES: dict[Any, dict[str, str]] = {
+    Method: {"Paper": "mottle.paper", "Refined": "mottle.refined"},
+    Classifier: {
+        "PaperClassifier": "mottle.paper.classifier",
+        "RefinedClassifier": "mottle.refined.classifier",
+    },
+}
 _DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<i8", "<f4", "<f8")
 
 
@@ -53,8 +60,7 @@ def load(path: str | PathLike[str]) -> Model:
         content = document["model"]
         if document["sha256"] != digest(content):
             raise MottleError("its checksum does not match its content")
-        module = importlib.import_module(_METHOD_MODULES[content["method"]["type"]])
-        return _decode(content, Model, module, "model")
+        return _decode(content, Model, "model")
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         cause = error if isinstance(error, MottleError) else "its fields do not fit together"
         raise MottleError(f"{path} is a damaged model file: {cause}") from error
@@ -106,22 +112,25 @@ def _encode(value: Any) -> Any:
     return {"type": kind.__name__, **content}
 
 
-def _decode(value: Any, kind: Any, module: ModuleType, name: str) -> Any:
-    """`value` as the annotated `kind`. `module` holds the method's own dataclasses."""
+def _decode(value: Any, kind: Any, name: str) -> Any:
+    """`value` as the annotated `kind`."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         for option in arguments:
             if _has_form(value, option):
-                return _decode(value, option, module, name)
+                return _decode(value, option, name)
     elif _has_form(value, kind):
         if kind is np.ndarray:
             return _decode_array(value, name)
         if isinstance(value, dict):
-            found = kind if is_dataclass(kind) else vars(module)[value["type"]]
-            return _decode_fields(value, found, module, name)
+            if kind in _CHOICES:
+                kind = getattr(
+                    importlib.import_module(_CHOICES[kind][value["type"]]), value["type"]
+                )
+            return _decode_fields(value, kind, name)
         if isinstance(value, list):
             kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-            return tuple(_decode(*pair, module, name) for pair in zip(value, kinds, strict=True))
+            return tuple(_decode(*pair, name) for pair in zip(value, kinds, strict=True))
         return value
     raise MottleError(f"{name} has the wrong kind of value")
 
@@ -135,18 +144,18 @@ def _has_form(value: Any, kind: Any) -> bool:
     if isinstance(value, dict):
         if is_dataclass(kind):
             return value.get("type") == getattr(kind, "__name__", None)
-        return kind in (Method, Classifier) if "type" in value else kind is np.ndarray
+        return kind in _CHOICES if "type" in value else kind is np.ndarray
     if type(value) in (int, float):
         return kind in (float, type(value)) and abs(value) < (2**63 if kind is int else math.inf)
     return kind is type(value) or (kind is Any and value is None)
 
 
-def _decode_fields(value: dict[str, Any], kind: Any, module: ModuleType, name: str) -> Any:
+def _decode_fields(value: dict[str, Any], kind: Any, name: str) -> Any:
     names = [each.name for each in fields(kind) if each.init]
     if value.keys() != {"type", *names}:
         raise MottleError(f"{name} has missing or unknown fields")
     kinds = get_type_hints(kind)
-    return kind(**{key: _decode(value[key], kinds[key], module, f"{name}.{key}") for key in names})
+    return kind(**{key: _decode(value[key], kinds[key], f"{name}.{key}") for key in names})
 
 
 def _decode_array(value: dict[str, Any], name: str) -> np.ndarray:
