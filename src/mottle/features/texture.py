@@ -24,7 +24,7 @@ _LEVELS = 3
 # Energies well under this, in units of L, are noise and not texture.
 _QUIET = 0.5
 # What one unit of L, and of a, b or a further band, counts for beside a unit of log energy.
-_LIGHTNESS_UNIT, _CHROMA_UNIT = 0.1, 0.15
+LIGHTNESS_UNIT, _CHROMA_UNIT = 0.1, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class Describer:
         inside = np.s_[:, 2 : 2 + rows, 2 : 2 + columns]
         band = out[:, first_row : first_row + rows, :columns]
         means = halve(half)[inside]
-        np.multiply(means[0], _LIGHTNESS_UNIT, out=band[0])
+        np.multiply(means[0], LIGHTNESS_UNIT, out=band[0])
         np.multiply(means[1:], _CHROMA_UNIT, out=band[1 : self.n_planes])
         shares = np.ones((rows, columns), np.float32)
         if mask is not None:

@@ -39,5 +39,5 @@ T = types.SimpleNamespace(
     m=1.5,
     q=0.7,
     ns=640,
-    calm=1.4,
+    calm=1.4,valley=.5,doubt=2,dsure=5,grain=3,tw=0,fl=0,fc=0,ft=0,ridge=.02,ls=2.5,msig=1.,mleast=3.5,clear=6,lvar=.25,lboost=1.3,better=1.08,anyw=1.,dplainw=3.3,dplain=4.,rare=.15,dwant=4.5,dauto=6.,dother=3.,weak=.6,core=.9,sup=1,wmax=128,cdom=3,wc=.5,
 )

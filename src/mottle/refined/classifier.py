@@ -14,6 +14,7 @@ from mottle.features.texture import CELL, REACH, Describer
 from mottle.refined._t import T
 from mottle.refined.colors import MOST_CLASSES, ColorModel
 from mottle.refined.novelty import Familiar
+from mottle.refined.retouch import LIGHT_CELL, Retouch
 from mottle.refined.seeding import MOST_FEATURES, Embedder
 
 if TYPE_CHECKING:
@@ -80,6 +81,7 @@ class RefinedClassifier:
     describer: Describer
     embedder: Embedder
     scorer: CellScorer
+    retouch: Retouch
     colors: ColorModel
     familiar: Familiar
     rows: np.ndarray
@@ -89,7 +91,7 @@ class RefinedClassifier:
         check_whole("n_classes", self.n_classes, most=MOST_CLASSES)
         rows, discriminants = self.rows, self.scorer.discriminants
         listed = rows.ndim == 1 and rows.dtype.kind == "i" and 0 < len(rows) <= self.n_classes
-        if not (listed and rows.min() >= 0 and rows.max() < len(discriminants)):
+        if not (listed and rows.min() >= -1 and rows.max() < len(discriminants)):
             raise MottleError("the classes do not match the discriminants")
         maps = discriminants, self.embedder.axes, self.familiar.whiten
         if any(each.shape[1] != self.describer.size + 1 for each in maps):
@@ -105,12 +107,12 @@ class RefinedClassifier:
     @property
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
-        return (self.scorer.radius + 2) * self.scorer.cell + REACH
+        return max((self.scorer.radius + 2) * self.scorer.cell + REACH, self.retouch.radius)
 
     @property
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
-        return block_side(self.window)
+        return max(block_side(self.window), LIGHT_CELL)
 
     def apply(self, planes: Planes, workers: int) -> "RefinedMaps":
         """Describe an image by the fitted classes."""

@@ -36,17 +36,17 @@ class ColorModel:
             raise MottleError("the classes' colours and their spreads do not match")
 
     @classmethod
-    def fit(cls, colors: np.ndarray, shares: np.ndarray, strength: float) -> "ColorModel":
-        """Fit to pixels (P, n) that belong to the classes by `shares` (K, n)."""
-        count = len(colors)
-        powers = np.concatenate([colors, colors * colors, np.ones_like(colors[:1])])
-        sums = np.einsum("kn,pn->kp", shares, powers)
-        sums = np.concatenate([sums, sums.sum(axis=0, keepdims=True)])
-        moments = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-12)
-        means = moments[:, :count]
-        deviations = np.sqrt(np.maximum(moments[:, count:] - means * means, 0) + T.sig**2)
+    def fit(
+        cls, colors: np.ndarray, labels: np.ndarray, count: int, strength: float
+    ) -> "ColorModel":
+        """Fit to the first pixels of (P, n), which have `labels` under `count`, or −1 for none."""
+        sums = np.zeros((3, count + 1, len(colors)))
+        _sum_powers(colors, labels, sums)
+        sums[:, -1] = sums.sum(axis=1)
+        means, squares = sums[1:] / np.maximum(sums[0], 1)
+        deviations = np.sqrt(np.maximum(squares - means * means, 0) + T.sig**2).astype(np.float32)
         least = -float(np.log(deviations[-1]).sum()) - T.out
-        return cls(means[:-1].copy(), deviations[:-1], least, strength)
+        return cls(means[:-1].astype(np.float32), deviations[:-1], least, strength)
 
     def add_to(self, scores: np.ndarray, colors: np.ndarray) -> np.ndarray:
         """In place: add to scores (K, n) the evidence of pixels (P, n), both whole packs."""
@@ -61,53 +61,15 @@ class ColorModel:
         return replace(self, means=self.means[classes], deviations=self.deviations[classes])
 
 
-def fit_colors(
-    colors: np.ndarray,
-    scores: np.ndarray,
-    weights: np.ndarray,
-    n_classes: int | None,
-    strength: float,
-) -> tuple[ColorModel, np.ndarray, np.ndarray]:
-    """Fit on pixels (P, n) with their cells' scores (R, n), so that every class wins a pixel.
-
-    Returns the model, the row of scores that each class reads, and the pixels' classes. A row
-    that wins nothing is dropped, and a class is split by colour while there are too few.
-    """
-    shares = soften(scores, weights)[0]
-    for _ in range(T.em):
-        model = ColorModel.fit(colors, shares, strength)
-        shares, best = soften(model.add_to(scores.copy(), colors), weights)
-    rows, counted = np.arange(len(scores)), weights > 0
-    for _ in range(2 * (n_classes or 0) + 1):
-        best = best[counted].astype(np.intp)
-        present = np.flatnonzero(np.bincount(best))
-        model, rows, labels = model.take(present), rows[present], present.searchsorted(best)
-        if len(rows) >= (n_classes or 1):
-            break
-        split = _split_widest(model, colors[:, counted], labels)
-        if split is None:
-            break
-        model, rows = split[0], np.append(rows, rows[split[1]])
-        best = soften(model.add_to(scores[rows], colors), weights)[1]
-    return model, rows, labels
-
-
-def _split_widest(
-    model: ColorModel, colors: np.ndarray, labels: np.ndarray
-) -> tuple[ColorModel, int] | None:
-    """Halve the class whose pixels scatter most, and say which. None if all are one colour each."""
-    count = len(model.means)
-    sizes = np.bincount(labels)
-    means = np.stack([np.bincount(labels, plane) / sizes for plane in colors])
-    offsets = colors - means[:, labels]
-    scatter = np.stack([np.bincount(labels, plane * plane) for plane in offsets])
-    plane, widest = divmod(int(scatter.argmax()), count)
-    if scatter.max() < 1e-6:
-        return None
-    halves = model.take(np.append(np.arange(count), widest))
-    for index, side in ((widest, offsets[plane] <= 0), (count, offsets[plane] > 0)):
-        halves.means[index] = colors[:, side & (labels == widest)].mean(axis=1)
-    return halves, widest
+@kernel
+def _sum_powers(colors: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    for pixel in range(len(labels)):
+        label = labels[pixel]
+        for plane in range(len(colors) if label >= 0 else 0):
+            value = np.float64(colors[plane, pixel])
+            sums[0, label, plane] += 1
+            sums[1, label, plane] += value
+            sums[2, label, plane] += value * value
 
 
 @kernel

@@ -12,7 +12,8 @@ from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat, halve, local_means, soften, winners
 from mottle.methods import TextureCue
 from mottle.refined._t import T
-from mottle.refined.classifier import RefinedClassifier
+from mottle.refined.classifier import RefinedClassifier, block_side
+from mottle.refined.retouch import LIGHT_CELL, denoise, find_light
 
 # Scores that one thread holds at a time, which stay in its cache.
 _PIECE = 150_000
@@ -40,9 +41,21 @@ class RefinedMaps:
         return describer.describe(self.colors, self._planes.mask, self._cell, self._workers)
 
     @lazy
+    def cell_scores(self) -> np.ndarray:
+        """The discriminants' smoothed scores (R, h, w)."""
+        return self._classifier.scorer.score(self.features, self._workers)
+
+    @lazy
     def scores(self) -> np.ndarray:
-        """The cells' log memberships (K, h, w)."""
-        return self._classifier.scorer.score(self.features, self._workers)[self._classifier.rows]
+        """Each class's score (K, h, w) before its colour's."""
+        rows = self._classifier.rows
+        scores = self.cell_scores[rows]
+        scores[rows < 0] = -T.anyw
+        return scores
+
+    @lazy
+    def _light(self) -> np.ndarray:
+        return find_light(self.features, self._cell)
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -73,7 +86,7 @@ class RefinedMaps:
     @lazy
     def novelty(self) -> np.ndarray:
         """(H, W) float32: over 1 where a window is unlike every class."""
-        block, blocks = self._classifier.alignment, self.features
+        block, blocks = block_side(self._classifier.window), self.features
         if block > self._cell:
             blocks = halve(blocks, self._workers)
         reach = self._classifier.scorer.reach * self._cell / block
@@ -97,9 +110,17 @@ class RefinedMaps:
 
     def _pixel_scores(self, start: int, stop: int) -> np.ndarray:
         scores = enlarge(self.scores, self._cell, self._planes.shape, start, stop)
+        retouch, mask = self._classifier.retouch, self._planes.mask
         pixels = flat(self.colors[:, start:stop])
+        if retouch.denoise:
+            around = slice(max(start - 1, 0), stop + 1)
+            calm = denoise(self.colors[:, around], None if mask is None else mask[around])
+            pixels = flat(calm[:, min(start, 1) :][:, : stop - start])
         colors = np.empty((len(pixels), scores.shape[1]), np.float32)
         colors[:, : pixels.shape[1]], colors[:, pixels.shape[1] :] = pixels, 0
+        if retouch.light_range:
+            light = enlarge(self._light, max(self._cell, LIGHT_CELL), self._planes.shape, start, stop)
+            retouch.even_out(colors[0], light[0])
         return self._classifier.colors.add_to(scores, colors)
 
     def _pixel_shares(self, start: int, stop: int) -> np.ndarray:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from mottle.compute.jit import kernel
+from mottle.compute.lazy import lazy
 from mottle.compute.products import matmul
 from mottle.embedding.whitening import covariance
-from mottle.features.grids import below_best, blur, flat, soften
+from mottle.features.grids import below_best, blur, flat, soften, winners
 from mottle.refined._t import T
+from mottle.refined.colors import ColorModel
 from mottle.refined.sample import BlockSample
 
 _COUNT, _SUM, _SQUARES, _BORDER, _STEP = range(5)
@@ -27,6 +29,7 @@ class Partition:
         self.members = (self.labels == np.arange(self.count)[:, None, None]).astype(np.float32)
         self.nearby = blur(self.members, sample.reach)
         inside = np.square(np.square(self.nearby)) * self.members
+        self.inner = (self.nearby * self.members).sum(axis=0) / sample.nearby_weights
         self.purity = inside.sum(axis=0)
         sums = matmul(flat(inside), sample.rows)
         means = sums / flat(inside).sum(axis=1)[:, None]
@@ -36,6 +39,11 @@ class Partition:
         self.means = means[:, : len(floor)]
         self.weights = np.linalg.solve(self.spread, self.means.T).T.astype(np.float32, order="C")
         self.biases = -0.5 * np.einsum("kd,kd->k", self.weights, self.means)
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether all the clusters are nearly alike enough to merge."""
+        return self.count == 1 or self.merge_costs[np.isfinite(self.merge_costs)].max() < T.doubt * T.thr
 
     def refined(self) -> "Partition":
         """Give each block to the cluster that its features and its neighbours favour."""
@@ -50,6 +58,7 @@ class Partition:
             shares, best = soften(votes, sample.weights)
         return Partition(sample, self.floor, best.astype(np.intp))
 
+    @lazy
     def merge_costs(self) -> np.ndarray:
         """For each pair, `log(1 + d²/4)·√thickness`, where d is their separation.
 
@@ -70,8 +79,14 @@ class Partition:
         borders, steps = sums[_BORDER] + sums[_BORDER].T, sums[_STEP] + sums[_STEP].T
         abrupt = np.clip((steps / (0.7 * gaps) + 3) / (borders + 3), 0.05, 1)
         separations = gaps / deviations * abrupt**T.step
-        areas = flat(self.members).sum(axis=1)
-        thickness = areas[:, None] * areas / (areas[:, None] + areas) / (borders + T.c)
+        labels = self.labels.reshape(-1)
+        colors = ColorModel.fit(sample.colors, labels, self.count, 1.0)
+        likeliest = winners(colors.add_to(np.zeros_like(flat(scores)), sample.colors))
+        counted = np.bincount(labels + 1, likeliest == labels)[1:] * T.sup
+        inner = np.bincount(labels + 1, self.inner.reshape(-1) > T.core)[1:]
+        areas = np.maximum(np.maximum(counted, inner), 0.5)
+        thickness = areas[:, None] * areas / (areas[:, None] + areas) / (borders + T.c * sample.reach)
+        thickness /= sample.reach
         costs = np.log1p(separations**2 / T.d0) * thickness**T.p
         np.fill_diagonal(costs, np.inf)
         self.debug = separations, abrupt, thickness
@@ -80,33 +95,38 @@ class Partition:
 
 def merge_down(
     sample: BlockSample, floor: np.ndarray, labels: np.ndarray, n_classes: int | None
-) -> Partition:
-    """Merge the cheapest pairs until `n_classes` are left, or else until none is cheap."""
+) -> list[Partition]:
+    """Merge the cheapest pairs until none is cheap and at most `n_classes` are left.
+
+    Returns every partition on the way. One has `n_classes`, if `labels` have as many.
+    """
     least = n_classes or 1
 
     def refine(partition: Partition) -> Partition:
         better = partition.refined()
-        return better if better.count >= least else partition
+        return better if better.count >= least or partition.count < least else partition
 
     partition = Partition(sample, floor, labels)
     for _ in range(T.it0):
         partition = refine(partition)
-    while partition.count > least:
-        costs = partition.merge_costs()
+    history = [partition]
+    while partition.count > 1:
+        costs = partition.merge_costs.copy()
         if T.log is not None:
             i = costs.argmin()
             T.log.append((partition.count, costs.min(), *(x.flat[i] for x in partition.debug)))
-        if n_classes is None and costs.min() > T.thr:
+        if partition.count <= (n_classes or partition.count) and costs.min() > T.thr:
             break
         targets = np.arange(partition.count)
-        for _ in range(partition.count - least):
+        for _ in range(max(partition.count - least, 1)):
             kept, joined = divmod(int(costs.argmin()), len(costs))
             targets[joined] = kept
             costs[[kept, joined]] = costs[:, [kept, joined]] = np.inf
             if costs.min() > T.batch * T.thr:
                 break
         partition = refine(Partition(sample, floor, targets.take(partition.labels)))
-    return partition
+        history.append(partition)
+    return history
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mottle.compute.products import BLOCK
-from mottle.features.grids import flat, grid_shape, local_means
+from mottle.features.grids import blur, flat, grid_shape, local_means
 from mottle.features.window_choice import spread
 from mottle.refined._t import T
 
@@ -49,6 +49,7 @@ class BlockSample:
         self.mean = totals[:-1] / totals[-1]
         self.weighted[:-1] -= self.mean[:, None, None] * self.weights
         self.valid = self.weights >= 0.5 * self.weights.max()
+        self.nearby_weights = np.maximum(blur(self.valid[None].astype(np.float32), reach)[0], 1e-6)
         self.places = np.flatnonzero(self.valid)
         self.few_places = spread(self.places, _COVARIANCE_BLOCKS, rng)
         self.smooth = local_means(self.weighted, T.ss * reach)

@@ -1,0 +1,80 @@
+"""Even out the light, and calm the noise, of images whose classes are plain colours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.compute.packs import PACK
+from mottle.errors import check_number
+from mottle.features.enlarge import enlarge, read_at
+from mottle.features.grids import blur_radius, halve, local_means
+from mottle.features.texture import LIGHTNESS_UNIT
+from mottle.refined._t import T
+
+LIGHT_CELL = 16
+# Added to lightness before it is divided, since the darkest values are mostly noise.
+_DARK = 10.0
+
+
+@dataclass(frozen=True)
+class Retouch:
+    """What is done to pixels before their colours are judged.
+
+    With `denoise`, each is averaged with its neighbours. With a `light_range` over 0, the first
+    plane is scaled so that its wide mean becomes `light`, as far as that mean is in the range.
+    """
+
+    denoise: bool = False
+    light: float = 0.0
+    light_range: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_number("the light", self.light, least=-1e4, most=1e4)
+        check_number("the range of light", self.light_range, least=0, most=1e4)
+
+    @property
+    def radius(self) -> int:
+        """How many pixels away it looks."""
+        return (blur_radius(T.ls) + 2) * LIGHT_CELL if self.light_range else 1
+
+    def even_out(self, lightness: np.ndarray, light: np.ndarray) -> None:
+        """In place: correct pixels' lightness for the `light` that `find_light` gives there."""
+        floor = _DARK + max(self.light_range - self.light, 0)
+        light = light.clip(self.light - self.light_range, self.light + self.light_range)
+        lightness += floor
+        lightness *= (self.light + floor) / (light + floor)
+        lightness -= floor
+
+
+def find_light(features: np.ndarray, cell: int) -> np.ndarray:
+    """The wide mean (1, h, w) of the first plane, on cells of `LIGHT_CELL` or more pixels."""
+    weighted = features[[0, -1]]
+    for _ in range((LIGHT_CELL // cell).bit_length() - 1):
+        weighted = halve(weighted)
+    return local_means(weighted, T.ls) / np.float32(LIGHTNESS_UNIT)
+
+
+def denoise(colors: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Planes (P, H, W) under a 3×3 binomial filter that leaves masked pixels out."""
+    valid = np.ones(colors.shape[1:], bool) if mask is None else mask
+    sums = np.concatenate([colors, valid[None]], dtype=np.float32)
+    for _ in range(2):
+        blurred = 2 * sums
+        blurred[:, 1:] += sums[:, :-1]
+        blurred[:, :-1] += sums[:, 1:]
+        sums = blurred.swapaxes(1, 2)
+    return sums[:-1] / np.maximum(sums[-1], 1)
+
+
+def denoise_at(
+    colors: np.ndarray, mask: np.ndarray | None, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """What `denoise` gives at some valid pixels: (P, n)."""
+    height, width = colors.shape[1:]
+    down, right = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
+    y, x = rows + down, columns + right
+    weights = (2 - abs(down)) * (2 - abs(right)) * ((y >= 0) & (y < height) & (x >= 0) & (x < width))
+    places = (y * width + x).clip(0, height * width - 1)
+    weights = (weights if mask is None else weights * mask.take(places)).astype(np.float32)
+    values = colors.reshape(len(colors), -1).take(places, axis=1)
+    return (values * weights).sum(axis=1) / weights.sum(axis=0)
