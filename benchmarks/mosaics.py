@@ -15,7 +15,7 @@ _OUTEX_SIDE = 110
 
 
 def mosaics(
-    count: int, *, scale: float = 1, color: bool = False, photographs: Path | None = None
+    count: int, *, scale: float = 1, color: bool = False, photographs: Path | None = None, seed: int = 0
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Images and their truths. Textures are drawn, or cut from the data folder `photographs`.
 
@@ -23,7 +23,7 @@ def mosaics(
     grey photographs, which come from one Outex mosaic so that no two are the same material.
     """
     for index in range(count):
-        rng = np.random.default_rng([index, int(scale * 2), color, photographs is None])
+        rng = np.random.default_rng([index, int(scale * 2), color, photographs is None, seed])
         n_textures = 2 + index % (4 if photographs and not color else 11)
         if photographs is None:
             textures = _drawn(n_textures, color, rng)

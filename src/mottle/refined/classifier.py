@@ -33,7 +33,9 @@ class CellScorer:
     """Linear scores (R, D + 1) of the cells' features, smoothed to agree with their neighbours."""
 
     discriminants: np.ndarray
+    groups: np.ndarray
     window: int
+    depth: float
 
     def __post_init__(self) -> None:
         check_table("the discriminants", self.discriminants, (MOST_CLASSES, MOST_FEATURES))
@@ -57,7 +59,10 @@ class CellScorer:
     def score(self, features: np.ndarray, workers: int) -> np.ndarray:
         """Log memberships (R, h, w), up to a constant: a few mean-field steps of a Potts model."""
         weights, reach = features[-1], self.reach
-        scores = below_best(matmul(self.discriminants, flat(features)), T.acap)
+        scores = matmul(self.discriminants, flat(features))
+        if len(self.groups) > self.groups.max() + 1:
+            scores = np.stack([scores[self.groups == g].max(axis=0) for g in range(self.groups.max() + 1)])
+        scores = below_best(scores, T.acap)
         scores = scores.reshape(-1, *weights.shape)
         evidence = blur(scores, T.s1 * reach, workers)
         evidence *= T.aev / T.apot
@@ -68,7 +73,7 @@ class CellScorer:
             votes += evidence
             votes *= T.apot
         votes *= 1 / np.maximum(blur(features[-1:], T.s3 * reach), 0.1)
-        return below_best(votes, T.depth)
+        return below_best(votes, self.depth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +96,7 @@ class RefinedClassifier:
         check_whole("n_classes", self.n_classes, most=MOST_CLASSES)
         rows, discriminants = self.rows, self.scorer.discriminants
         listed = rows.ndim == 1 and rows.dtype.kind == "i" and 0 < len(rows) <= self.n_classes
-        if not (listed and rows.min() >= -1 and rows.max() < len(discriminants)):
+        if not (listed and rows.min() >= -1 and rows.max() <= self.scorer.groups.max()):
             raise MottleError("the classes do not match the discriminants")
         maps = discriminants, self.embedder.axes, self.familiar.whiten
         if any(each.shape[1] != self.describer.size + 1 for each in maps):

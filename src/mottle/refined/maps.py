@@ -55,7 +55,7 @@ class RefinedMaps:
 
     @lazy
     def _light(self) -> np.ndarray:
-        return find_light(self.features, self._cell)
+        return find_light(self.features, self._cell, self._classifier.retouch.power)
 
     @lazy
     def classes(self) -> np.ndarray:

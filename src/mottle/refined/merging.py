@@ -23,7 +23,9 @@ class Partition:
 
     def __init__(self, sample: BlockSample, floor: np.ndarray, labels: np.ndarray) -> None:
         self.sample, self.floor = sample, floor
-        present = np.bincount(labels.take(sample.places), minlength=labels.max() + 1) > 0
+        sizes = np.bincount(labels.take(sample.places), minlength=labels.max() + 1)
+        present = sizes > 0
+        self.sizes = sizes[present]
         self.count = int(np.count_nonzero(present))
         self.labels = np.where(sample.valid, (present.cumsum() - 1).take(labels), -1)
         self.members = (self.labels == np.arange(self.count)[:, None, None]).astype(np.float32)
@@ -40,17 +42,43 @@ class Partition:
         self.weights = np.linalg.solve(self.spread, self.means.T).T.astype(np.float32, order="C")
         self.biases = -0.5 * np.einsum("kd,kd->k", self.weights, self.means)
 
+    @lazy
+    def cores(self) -> np.ndarray:
+        """How many of each cluster's blocks lie well inside it, or have its colour if more do.
+
+        A band along an edge between two other clusters has few of either.
+        """
+        labels, pixels = self.labels.reshape(-1), self.sample.colors
+        colors = ColorModel.fit(pixels, labels, self.count, 1.0)
+        likeliest = winners(colors.add_to(np.zeros_like(flat(self.members)), pixels))
+        counted = np.bincount(labels + 1, likeliest == labels)[1:] * T.sup
+        inner = np.bincount(labels + 1, self.inner.reshape(-1) > T.core)[1:]
+        return np.maximum(np.maximum(counted, inner), 0.5)
+
+    def compare(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Sums of each cluster's lead in `scores` over each other, their border, and the step at it."""
+        sums = np.zeros((5, self.count, self.count))
+        _compare(self.labels, self.purity, scores.reshape(self.members.shape), sums)
+        return sums, sums[_BORDER] + sums[_BORDER].T, sums[_STEP] + sums[_STEP].T
+
     @property
     def doubtful(self) -> bool:
         """Whether all the clusters are nearly alike enough to merge."""
         return self.count == 1 or self.merge_costs[np.isfinite(self.merge_costs)].max() < T.doubt * T.thr
 
-    def refined(self) -> "Partition":
+    def refined(self, targets: np.ndarray | None = None) -> "Partition":
         """Give each block to the cluster that its features and its neighbours favour."""
         sample = self.sample
-        scores = matmul(np.column_stack([self.weights, self.biases]), flat(sample.weighted))
-        evidence = blur(below_best(scores, T.cap).reshape(self.members.shape), 0.6 * sample.reach)
-        shares = self.members
+        weights, biases, shares = self.weights, self.biases, self.members
+        if targets is not None:
+            join = (targets == np.unique(targets)[:, None]).astype(np.float32)
+            shares = matmul(join, flat(shares)).reshape(-1, *shares.shape[1:])
+            join *= self.sizes
+            join /= join.sum(axis=1, keepdims=True)
+            weights = join @ weights
+            biases = -0.5 * np.einsum("kd,kd->k", weights, join @ self.means)
+        scores = matmul(np.column_stack([weights, biases]), flat(sample.weighted))
+        evidence = blur(below_best(scores, T.cap).reshape(shares.shape), 0.6 * sample.reach)
         for _ in range(T.inner):
             votes = blur(shares, T.sp * sample.reach)
             votes *= T.pot
@@ -67,29 +95,25 @@ class Partition:
         pair's reduced area over its border, so that scraps and interleaved clusters go first.
         """
         sample = self.sample
-        scores = matmul(self.weights, flat(sample.smooth), self.biases).reshape(self.members.shape)
-        sums = np.zeros((5, self.count, self.count))
-        _compare(self.labels, self.purity, scores, sums)
+        scores = matmul(self.weights, flat(sample.smooth), self.biases)
+        sums, borders, steps = self.compare(scores)
         leads = sums[_SUM] / sums[_COUNT]
         variances = np.maximum(sums[_SQUARES] / sums[_COUNT] - leads**2, 0)
         gaps = np.maximum(leads + leads.T, 1e-6)
         products = (self.weights * self.floor) @ self.weights.T
         faint = np.abs(products.diagonal()[:, None] + products.diagonal() - 2 * products)
         deviations = np.sqrt((variances + variances.T) / 2 + faint + 1e-9)
-        borders, steps = sums[_BORDER] + sums[_BORDER].T, sums[_STEP] + sums[_STEP].T
         abrupt = np.clip((steps / (0.7 * gaps) + 3) / (borders + 3), 0.05, 1)
-        separations = gaps / deviations * abrupt**T.step
-        labels = self.labels.reshape(-1)
-        colors = ColorModel.fit(sample.colors, labels, self.count, 1.0)
-        likeliest = winners(colors.add_to(np.zeros_like(flat(scores)), sample.colors))
-        counted = np.bincount(labels + 1, likeliest == labels)[1:] * T.sup
-        inner = np.bincount(labels + 1, self.inner.reshape(-1) > T.core)[1:]
-        areas = np.maximum(np.maximum(counted, inner), 0.5)
-        thickness = areas[:, None] * areas / (areas[:, None] + areas) / (borders + T.c * sample.reach)
-        thickness /= sample.reach
-        costs = np.log1p(separations**2 / T.d0) * thickness**T.p
+        separations = np.minimum(gaps / deviations, T.dcap) * np.minimum(abrupt / T.ab, 1) ** T.step
+        separations = np.maximum(separations - T.dn, 0.1 * separations) * 6 / (6 - T.dn)
+        cores = self.cores / sample.reach**2
+        reduced = cores[:, None] * cores / (cores[:, None] + cores)
+        products = self.means @ self.means.T
+        contrast = (products.diagonal()[:, None] + products.diagonal() - 2 * products) / 40 + 1e-3
+        costs = separations * np.minimum(reduced, T.rcap) ** T.pc / (borders / sample.reach + T.c) ** T.pb * np.minimum(abs(contrast), T.tcap) ** T.pt
+        costs *= 3 / (6 * 60**T.pc / (20 + T.c) ** T.pb * 0.1**T.pt)
         np.fill_diagonal(costs, np.inf)
-        self.debug = separations, abrupt, thickness
+        self.debug = separations, abrupt, reduced
         return costs
 
 
@@ -124,7 +148,10 @@ def merge_down(
             costs[[kept, joined]] = costs[:, [kept, joined]] = np.inf
             if costs.min() > T.batch * T.thr:
                 break
-        partition = refine(Partition(sample, floor, targets.take(partition.labels)))
+        better = partition.refined(targets) if T.quick else None
+        if better is None or (better.count < least and partition.count > least):
+            better = refine(Partition(sample, floor, targets.take(partition.labels)))
+        partition = better
         history.append(partition)
     return history
 

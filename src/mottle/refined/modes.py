@@ -1,66 +1,112 @@
 """Find colours that stand apart inside a class: pores, vessels or nuclei too small for a window."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.refined._t import T
+from mottle.compute.jit import helper, kernel
 
-_BINS = 48
+_BINS = 64
 _LEAST_PIXELS = 6
+# Added to every standard deviation, so that steps too faint to see do not count as clear.
+_FAINT = 1.0
+# Two modes have a valley between them that is under this share of the lower peak.
+_VALLEY = 0.5
+_GAIN, _PLANE, _THRESHOLD, _SEPARATION, _LOWER_SHARE = range(5)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Split:
-    """A threshold on one plane that parts a class's pixels.
+    """A threshold on one plane between two modes of a class's pixels.
 
-    `separation` is the distance between the parts in their standard deviations: 2.7 for the
-    halves of a Gaussian, and 3.5 for those of a ramp. `moved` (n,) marks the smaller part.
+    `separation` is the distance between the parts in their standard deviations. It would be 2.7
+    for the halves of a Gaussian, and 3.5 for those of a ramp. `share` is the smaller part's.
     """
 
     host: int
     plane: int
+    threshold: float
     separation: float
-    share: float
-    moved: np.ndarray
+    lower_share: float
+
+    @property
+    def share(self) -> float:
+        """The smaller part's share of the class."""
+        return min(self.lower_share, 1 - self.lower_share)
+
+    def smaller_part(self, colors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Which of the pixels are in it."""
+        below = colors[self.plane, : len(labels)] < self.threshold
+        return (labels == self.host) & (below == (self.lower_share < 0.5))
 
 
-def best_splits(colors: np.ndarray, labels: np.ndarray) -> list[Split]:
-    """For pixels (P, n) in classes (−1 for none), each class's best split, the clearest first."""
-    count, planes = int(labels.max()) + 1, np.arange(len(colors))[:, None]
-    low, high = colors.min(axis=1, keepdims=True), colors.max(axis=1, keepdims=True)
-    widths = np.maximum(high - low, 1e-3) / (_BINS - 1)
-    bins = ((colors - low) / widths + 0.5).astype(np.intp)
-    keys = ((labels + 1) * len(colors) + planes) * _BINS + bins
-    counts = np.bincount(keys.ravel(), minlength=(count + 1) * len(colors) * _BINS)
-    counts = counts.reshape(count + 1, len(colors), _BINS)[1:]
-    below = (counts * np.arange(_BINS) ** np.arange(3.0)[:, None, None, None]).cumsum(axis=3)
-    sizes, sums, squares = np.stack([below, below[..., -1:] - below], axis=1)
-    means = sums / np.maximum(sizes, 1)
-    variances = squares / np.maximum(sizes, 1) - means**2 + (T.msig / widths) ** 2 + 1 / 12
-    separations = (means[1] - means[0]) / np.sqrt(variances.mean(axis=0))
-    # The threshold is Kittler and Illingworth's, of least error between two Gaussians.
-    shares = np.maximum(sizes, 1e-9) / np.maximum(sizes.sum(axis=0), 1)
-    errors = (shares * np.log(np.sqrt(variances) / shares)).sum(axis=0)
-    whole = 0.5 * np.log(variances[0, ..., -1:])
-    gains = np.maximum(whole - errors, 0)
-    between = shares[0] * shares[1] * ((means[1] - means[0]) * widths) ** 2
-    between /= between.max() + 1e-9
-    heights = counts + 2.0
-    heights[..., 1:] += counts[..., :-1]
-    heights[..., :-1] += counts[..., 1:]
-    peaks = np.minimum(
-        np.maximum.accumulate(heights, axis=2), np.maximum.accumulate(heights[..., ::-1], axis=2)[..., ::-1]
-    )
-    dips = heights < T.valley * peaks
-    merits = (gains * (separations > T.mleast) * dips + 1e-3 * between) * (sizes.min(axis=0) >= _LEAST_PIXELS)
-    splits = []
-    for host, merit in enumerate(merits):
-        plane, edge = divmod(int(merit.argmax()), _BINS)
-        if merit[plane, edge] > 0:
-            lower = shares[0, host, plane, edge]
-            moved = (labels == host) & ((bins[plane] <= edge) == (lower < 0.5))
-            separation = float(separations[host, plane, edge])
-            separation = separation if dips[host, plane, edge] else min(separation, T.mleast)
-            splits.append(Split(host, plane, separation, min(lower, 1 - lower), moved))
+def best_splits(colors: np.ndarray, labels: np.ndarray, count: int) -> list[Split]:
+    """The best split of each class that has two modes, the clearest first.
+
+    The first pixels of `colors` (P, n) have `labels` under `count`. The threshold is Kittler and
+    Illingworth's, of least error between two Gaussians.
+    """
+    found = np.zeros((count, 5))
+    _find_splits(colors, labels, np.empty((count, _BINS + 2)), np.empty(_BINS + 2), found)
+    splits = [
+        Split(host, int(row[_PLANE]), *row[_THRESHOLD:])
+        for host, row in enumerate(found.tolist())
+        if row[_GAIN] > 0
+    ]
     return sorted(splits, key=lambda split: -split.separation)
+
+
+@helper
+def _height(counts: np.ndarray, index: int) -> float:
+    """The smoothed histogram. A few counts are added, so that a sparse tail has no valleys."""
+    return counts[index - 1] + counts[index] + counts[index + 1] + 2
+
+
+@kernel
+def _find_splits(
+    colors: np.ndarray,
+    labels: np.ndarray,
+    histograms: np.ndarray,
+    later_peaks: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    for plane in range(len(colors)):
+        low = high = colors[plane, 0]
+        for pixel in range(len(labels)):
+            low, high = min(low, colors[plane, pixel]), max(high, colors[plane, pixel])
+        width = max((high - low) / (_BINS - 1), _FAINT / 2)
+        for host in range(len(found)):
+            for index in range(_BINS + 2):
+                histograms[host, index] = 0
+        for pixel in range(len(labels)):
+            histograms[labels[pixel], int((colors[plane, pixel] - low) / width + 1.5)] += 1
+        blur = (_FAINT / width) ** 2 + 1 / 12
+        for host in range(len(found)):
+            counts = histograms[host]
+            size = total = squares = peak = 0.0
+            for index in range(_BINS, 0, -1):
+                size += counts[index]
+                total += counts[index] * index
+                squares += counts[index] * index * index
+                later_peaks[index] = peak = max(peak, _height(counts, index))
+            n = first = second = peak = 0.0
+            for index in range(1, _BINS):
+                n += counts[index]
+                first += counts[index] * index
+                second += counts[index] * index * index
+                peak = max(peak, _height(counts, index))
+                valley = _height(counts, index) < _VALLEY * min(peak, later_peaks[index])
+                if not valley or min(n, size - n) < _LEAST_PIXELS:
+                    continue
+                lower, upper, share = first / n, (total - first) / (size - n), n / size
+                below = second / n - lower * lower + blur
+                above = (squares - second) / (size - n) - upper * upper + blur
+                gain = math.log(squares / size - (total / size) ** 2 + blur)
+                gain -= share * math.log(below / share**2)
+                gain -= (1 - share) * math.log(above / (1 - share) ** 2)
+                if gain > found[host, _GAIN]:
+                    found[host, _GAIN], found[host, _PLANE] = gain, plane
+                    found[host, _THRESHOLD] = low + (index - 0.5) * width
+                    found[host, _SEPARATION] = (upper - lower) / math.sqrt((below + above) / 2)
+                    found[host, _LOWER_SHARE] = share

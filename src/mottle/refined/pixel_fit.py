@@ -39,26 +39,29 @@ class PixelSample:
         each = zip(grids, self._pyramid.images, self._places, strict=True)
         return np.concatenate([read_at(g, cell, i.shape, *places) for g, i, places in each], axis=1)
 
-    def clearest(self, cell: int) -> tuple[Retouch, np.ndarray, Split | None]:
+    def clearest(self, cell: int, thorough: bool) -> tuple[Retouch, np.ndarray, Split | None]:
         """The retouching under which the pixels part most clearly in two, its colours and the split."""
         pyramid, side = self._pyramid, max(cell, LIGHT_CELL)
-        each = zip(pyramid.colors, pyramid.images, self._places, strict=True)
-        calm = np.concatenate([denoise_at(c, i.mask, *places) for c, i, places in each], axis=1)
-        light = self.read([find_light(grid, cell) for grid in pyramid.grids(cell)], side)[0]
-        low, high = float(light.min()), float(light.max())
-        even = Retouch(False, (low + high) / 2, (high - low) / 2)
-        raw, best, found = self.colors, 0.0, (Retouch(), self.colors, None)
-        for retouch in (Retouch(), Retouch(denoise=True), even, replace(even, denoise=True)):
-            colors = (calm if retouch.denoise else raw).copy()
-            if retouch.light_range:
-                retouch.even_out(colors[0], light)
-            splits = best_splits(colors, np.zeros(colors.shape[1], np.intp))
-            clarity = min(splits[0].separation, T.clear) if splits else 0
-            if retouch.light_range and light.var() > T.lvar * raw[0].var():
-                clarity *= T.lboost
-            if clarity > T.better * best:
-                found, best = (retouch, colors, splits[0]), clarity
-        return found
+        alone = np.zeros(self.colors.shape[1], np.intp)
+
+        def attempt(retouch: Retouch, pixels: np.ndarray, light: np.ndarray | None) -> tuple:
+            if light is not None:
+                pixels = pixels.copy()
+                retouch.even_out(pixels[0], light)
+            split = next(iter(best_splits(pixels, alone, 1)), None)
+            clarity = split.separation if split else 0
+            return clarity / (T.evenb if retouch.light_range else 1) / (T.better if retouch.denoise else 1), retouch, pixels, split, light
+
+        tried = [attempt(Retouch(), self.colors, None)]
+        for power in (1, T.power, -T.power):
+            light = self.read([find_light(grid, cell, power) for grid in pyramid.grids(cell)], side)[0]
+            low, high = float(light.min()), float(light.max())
+            tried.append(attempt(Retouch(False, power, (low + high) / 2, (high - low) / 2), self.colors, light))
+        if thorough:
+            each = zip(pyramid.colors, pyramid.images, self._places, strict=True)
+            calm = np.concatenate([denoise_at(c, i.mask, *places) for c, i, places in each], axis=1)
+            tried += [attempt(replace(t[1], denoise=True), calm, t[4]) for t in tried]
+        return max(tried, key=lambda t: t[0])[1:4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +92,26 @@ class PixelClasses:
         """The number of classes."""
         return len(self.rows)
 
+    @property
+    def explained(self) -> float:
+        """The share of the colours' variance that lies between the classes."""
+        colors = self.colors[:, : len(self.labels)]
+        return float(1 - np.square(colors - self.model.means.T[:, self.labels]).sum() / (colors.var(axis=1).sum() * len(self.labels) + 1e-9))
+
     def with_distinct_colors(self, most: int, wanted: bool, plain: bool) -> "PixelClasses":
         """Add a class, up to `most` in all, for each colour that stands apart inside another."""
         found = self
         while found.count < most:
             colors = found.colors[:, : len(found.labels)]
-            splits = best_splits(colors, found.labels)
+            splits = best_splits(found.colors, found.labels, found.count)
             split = next((s for s in splits if found._stands_apart(s, wanted, plain)), None)
             if split is None:
                 break
-            labels = np.where(split.moved, found.count, found.labels)
+            labels = np.where(split.smaller_part(colors, found.labels), found.count, found.labels)
             model = ColorModel.fit(found.colors, labels, found.count + 1, found.model.strength)
             row = found.rows[split.host] if plain else ANYWHERE
             more = replace(found, model=model, rows=np.append(found.rows, row), labels=labels)
-            more = more._settle(T.em if split.separation > T.mleast else 1)
+            more = more._settle(T.em)
             if more.count <= found.count:
                 break
             found = more
@@ -132,7 +141,7 @@ class PixelClasses:
         rare = split.share < T.rare and (wanted or split.plane > 0)
         if not rare or split.separation < (T.dwant if wanted else T.dauto):
             return False
-        mean = self.colors[:, : len(self.labels)][:, split.moved].mean(axis=1)
+        mean = self.colors[:, : len(self.labels)][:, split.smaller_part(self.colors, self.labels)].mean(axis=1)
         distances = np.square((mean - self.model.means) / self.model.deviations).sum(axis=1)
         distances[split.host] = np.inf
         return bool(distances.min() > T.dother**2)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -47,31 +48,47 @@ class Pyramid:
         """Each image's colours at one pixel of each block."""
         return [each[:, ::side, ::side] for each in self.colors]
 
-    def structure(self, side: int, rng: np.random.Generator) -> Structure:
-        return measure_structure(self.grids(side), len(self.colors[0]), rng) or Structure(99, 1)
-
     def block_for(self, window: int) -> int:
-        """The side of the blocks to fit on. Blocks of 4 pixels are slow, and only small images need them."""
+        """The side of the blocks to fit on. Only small images can afford blocks of one cell."""
         return max(block_side(window), 8 if self._area > 100_000 and window >= 12 else CELL)
 
-    def choose_window(self, rng: np.random.Generator) -> int:
-        """The largest size of block at which the image's structure is still strong."""
+    def survey(self, rng: np.random.Generator) -> "Survey":
+        """Tell a scene from a patchwork of textures, and choose the window for it."""
         least = CELL if self.finest == CELL else 2 * self.finest
         most = 2 ** round(math.log2(max(math.sqrt(self._area) / T.across, 1)))
-        most = min(most, _LARGEST_BLOCK if len(self.images) == 1 else _LARGEST_BLOCK // 2)
-        side, strengths, self.structures = self.finest, {}, {}
+        most = max(min(most, _LARGEST_BLOCK if len(self.images) == 1 else _LARGEST_BLOCK // 2), CELL)
+        side, structures = self.finest, {}
         while side <= T.endf * most:
             structure = measure_structure(self.grids(side), len(self.colors[0]), rng)
             if structure is None:
                 break
-            self.structures[side] = structure
-            strengths[side] = math.log(max(structure.color, 1) * max(structure.texture, 1))
+            structures[side] = structure
             side *= 2
-        peak = max(strengths.values(), default=0)
-        widest = max((side for side in strengths if strengths[side] >= T.fall * peak), default=0)
-        block = max(least, widest // T.endf)
-        first = self.structures.get(self.finest)
-        if first and first.color > T.cdom * max(each.texture for each in self.structures.values()) and first.color >= max(each.color for each in self.structures.values()):
-            block = max(least, min(block, most // 2))
-            return 6 * block if block == least else 4 * block
-        return 4 * block
+        if not structures:
+            return Survey(4 * least, scene=True, grainy=False)
+        strengths = {s: math.log(max(v.color, 1) * max(v.texture, 1)) for s, v in structures.items()}
+        peak = max(strengths.values())
+        widest = max(side for side in strengths if strengths[side] >= T.fall * peak)
+        fine = max((s for s in structures if s <= max(most // 2, self.finest)), key=lambda s: structures[s].color)
+        first, coarser = structures[fine], [v for s, v in structures.items() if s > fine * (2 if most > CELL else 1)] or [structures[fine]]
+        color, texture = max(v.color for v in coarser), max(v.texture for v in coarser)
+        grainy = first.color < 2.5
+        scene = not grainy and color * texture < T.gate * first.color * first.texture**0.5
+        scene &= texture < max(6, T.rise * first.texture)
+        second = structures.get(2 * fine, first)
+        scene &= second is first or second.color * second.texture < 2 * T.gate * first.color * first.texture**0.5
+        scene |= not grainy and texture < min(4, 1.8 * first.texture) and color < 1.6 * first.color
+        T.st = {s: (round(v.color, 1), round(v.texture, 1)) for s, v in structures.items()}
+        if scene:
+            if widest <= 8 and least == CELL:
+                return Survey(T.fwin, scene, grainy)
+            block = max(least, min(widest // 8, most // 2))
+            return Survey(max(4 * block, T.nwin if most > 4 else 16), scene, grainy)
+        return Survey(4 * max(least, widest // T.endf), scene, grainy)
+
+
+@dataclass(frozen=True)
+class Survey:
+    window: int
+    scene: bool
+    grainy: bool

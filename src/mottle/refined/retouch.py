@@ -14,6 +14,7 @@ from mottle.refined._t import T
 LIGHT_CELL = 16
 # Added to lightness before it is divided, since the darkest values are mostly noise.
 _DARK = 10.0
+_MIDDLE = 50.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Retouch:
     """
 
     denoise: bool = False
+    power: float = 1.0
     light: float = 0.0
     light_range: float = 0.0
 
@@ -46,12 +48,18 @@ class Retouch:
         lightness -= floor
 
 
-def find_light(features: np.ndarray, cell: int) -> np.ndarray:
-    """The wide mean (1, h, w) of the first plane, on cells of `LIGHT_CELL` or more pixels."""
+def find_light(features: np.ndarray, cell: int, power: float) -> np.ndarray:
+    """A wide power mean (1, h, w) of the first plane, on cells of `LIGHT_CELL` or more pixels.
+
+    A large power follows the lightest phase, and a large negative one the darkest, whatever
+    share of the area it has there.
+    """
     weighted = features[[0, -1]]
+    lightness = weighted[0] / np.maximum(weighted[1] * LIGHTNESS_UNIT, 1e-6)
+    weighted[0] = ((lightness.clip(0, 150) + _DARK) / _MIDDLE) ** power * weighted[1]
     for _ in range((LIGHT_CELL // cell).bit_length() - 1):
         weighted = halve(weighted)
-    return local_means(weighted, T.ls) / np.float32(LIGHTNESS_UNIT)
+    return np.maximum(local_means(weighted, T.ls), 1e-20) ** (1 / power) * _MIDDLE - _DARK
 
 
 def denoise(colors: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
