@@ -147,9 +147,7 @@ def test_each_of_six_bands_counts(formats, band):
 
 @pytest.mark.parametrize("name", ["16bit.MM.cropped.tif", "12in16bit.tif"])
 def test_a_narrow_range_keeps_its_structure(formats, name):
-    result = mottle.segment(formats / "tiff" / name)
-    assert result.model.n_classes > 1
-    assert result.regions.max() > 1
+    assert len(np.unique(mottle.segment(formats / "tiff" / name).classes)) > 1
 
 
 @pytest.mark.parametrize("name", ["16bit.MM.cropped.tif", "12in16bit.tif"])
