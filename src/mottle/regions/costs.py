@@ -13,6 +13,9 @@ from mottle.regions.evidence import gather_evidence, name_facts
 from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
+# Puts the formula's best cut at the default level.
+_FORMULA_OFFSET = 2.4
+_LEAST_ODDS = 50
 WEIGHTS_FILE = "weights.npz"
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
 
@@ -37,30 +40,26 @@ class MergeCost:
     weights: Mapping[str, np.ndarray] | None
 
     def __call__(self, graph: RegionGraph) -> np.ndarray:
-        batches = [self.log_odds(facts) for facts in gather_evidence(graph, self.grid)]
-        return 1 / (1 + np.exp(-np.concatenate(batches).clip(-15, 15)))
+        return np.concatenate([self.of_facts(facts) for facts in gather_evidence(graph, self.grid)])
 
-    def log_odds(self, facts: np.ndarray) -> np.ndarray:
-        """Above 0 for the borders that the default cut keeps."""
-        if self.weights is None:
-            return _formula(facts)
-        for name in PERCEPTRON_LAYERS:
-            floor = -np.inf if name == PERCEPTRON_LAYERS[-1] else 0.0
-            facts = matmul(self.weights[name], facts, self.weights[f"{name}_b"], floor)
-        return facts[0]
+    def of_facts(self, facts: np.ndarray) -> np.ndarray:
+        """The costs of one batch of `gather_evidence`."""
+        odds = _formula(facts) if self.weights is None else _perceptron(facts, self.weights)
+        return 1 / (1 + np.exp(-np.maximum(odds, -_LEAST_ODDS)))
+
+
+def _perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    for name in PERCEPTRON_LAYERS:
+        floor = -np.inf if name == PERCEPTRON_LAYERS[-1] else 0.0
+        facts = matmul(weights[name], facts, weights[f"{name}_b"], floor)
+    return facts[0]
 
 
 def _formula(facts: np.ndarray) -> np.ndarray:
+    """A product of powers: large regions, strong borders and unlike contents stay apart."""
     border, smaller, _ = name_facts(facts)
-    gap = sum(
-        np.exp(0.5 * g)
-        for g in (border.lightness_bins_gap, border.chroma_bins_gap, border.gradient_bins_gap)
-    )
-    contrast = np.exp(border.far_lightness_contrast) + 3 * np.exp(border.far_chroma_contrast)
-    return (
-        0.5 * smaller.share_of_frame
-        + 2 * np.log(gap + 0.1)
-        + np.log(contrast)
-        - 0.3 * border.share_of_outline
-        - 3.4
-    )
+    size = 0.5 * smaller.share_of_frame - 0.2 * border.length
+    contrast = 1.3 * border.chance + 0.25 * border.lightness_step
+    texture = 0.35 * border.embedding_gap + 0.25 * border.membership_gap
+    histograms = 0.3 * border.chroma_bins_gap + 0.15 * border.gradient_bins_gap
+    return size + contrast + texture + histograms + _FORMULA_OFFSET

@@ -11,7 +11,7 @@ from mottle.regions.hierarchy import number_groups
 
 # With more than this many regions in a frame, a round considers this many borders for each.
 # Larger rounds are faster; smaller ones decide on fresher statistics.
-PACE = ((600, 0.9), (200, 0.45), (40, 0.2), (0, 0.08))
+_PACE = ((200, 0.9), (40, 0.45), (0, 0.15))
 # A region may take in any number of neighbours in one round if they are this much smaller.
 # Otherwise a background with many holes would need a round for each.
 _SPECK_RATIO = 32
@@ -50,7 +50,7 @@ def merge(
     links, levels = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)]
     while len(graph.ends):
         costs = cost(graph)
-        pace = next(share for least, share in PACE if count / frames > least)
+        pace = next(share for least, share in _PACE if count / frames > least)
         chosen, reached = np.empty(count, np.int64), np.empty(count, np.float32)
         made = _choose(
             _rising(costs), costs, graph.ends, graph.sums, max(1, int(pace * count)), stop,

@@ -1,0 +1,1 @@
+"""Rebuilds the weights in `mottle/regions/weights.npz`: `python -m training`."""

@@ -1,0 +1,158 @@
+"""Train the border network, whose shape `mottle.regions.network` defines."""
+
+import numpy as np
+import torch
+from rich.progress import track
+from torch.nn import functional
+
+from mottle.compute.threads import count_workers, run_each
+from mottle.regions.cells import GRAIN, average_cells
+from mottle.regions.network import network, network_inputs
+from training.examples import Example, vary
+from training.synthetic import make_micrograph, make_mosaic
+
+STEPS = 12_000
+_BATCH, _CROP = 8, 112
+_LEARNING_RATE, _WEIGHT_DECAY = 0.0025, 0.3
+_VARIATIONS, _MOSAICS, _MICROGRAPHS = 12, 240, 200
+_PEOPLE = 5
+_PAIRS = 1500
+# The layers of a prepared example: its cells, both border targets, then people's labels.
+_CELLS, _TARGETS, _LABELS = slice(0, 4), slice(4, 6), slice(6, None)
+# Borders are rare. These weights, for "on" and "near", keep the network from ignoring weak ones.
+_BORDER_WEIGHTS = (4.0, 2.0)
+_NOT_HIDDEN = ("down0", "edges", "embedding")
+
+
+class _Layers:
+    """`Layers` for PyTorch. Weights appear on first use, as (outputs, taps × inputs) matrices."""
+
+    def __init__(self) -> None:
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def convolve(self, name: str, maps: torch.Tensor, channels: int) -> torch.Tensor:
+        return self._weigh(name, maps, channels, 3, gain=2).relu_()
+
+    def mix(self, name: str, maps: torch.Tensor, channels: int) -> torch.Tensor:
+        return self._weigh(name, maps, channels, 1, gain=0.3)
+
+    def shrink(self, maps: torch.Tensor) -> torch.Tensor:
+        return functional.max_pool2d(maps, 2)
+
+    def add_enlarged(self, fine: torch.Tensor, coarse: torch.Tensor) -> torch.Tensor:
+        return fine + functional.interpolate(coarse, scale_factor=2)
+
+    def _weigh(
+        self, name: str, maps: torch.Tensor, channels: int, side: int, gain: float
+    ) -> torch.Tensor:
+        if name not in self.weights:
+            inputs = maps.shape[1] * side**2
+            matrix = torch.randn(channels, inputs) * (gain / inputs) ** 0.5
+            biases = torch.full((channels,), -2.0 if name == "edges" else 0.0)
+            self.weights[name] = matrix.to(maps.device).requires_grad_()
+            self.weights[f"{name}_b"] = biases.to(maps.device).requires_grad_()
+        kernels = self.weights[name].view(channels, side, side, -1).permute(0, 3, 1, 2)
+        return functional.conv2d(maps, kernels, self.weights[f"{name}_b"], padding=side // 2)
+
+
+def train_network(
+    photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator, device: str
+) -> dict[str, np.ndarray]:
+    """The network's weights, in float16."""
+    pool = _prepare_pool(photographs, swatches, rng)
+    layers = _Layers()
+    network(layers, torch.zeros(1, 4, _CROP, _CROP, device=device))
+    hidden = {n: w for n, w in layers.weights.items() if w.ndim == 2 and n not in _NOT_HIDDEN}
+    others = [weight for name, weight in layers.weights.items() if name not in hidden]
+    optimisers = [
+        torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0.01, fused=True),
+        torch.optim.Muon(
+            hidden.values(), _LEARNING_RATE, _WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
+        ),
+    ]
+    for step in track(range(STEPS), "Border network"):
+        inputs, truths = (part.to(device) for part in _draw_batch(pool, rng))
+        with torch.autocast(device, torch.bfloat16):
+            odds, kinship = network(layers, inputs.contiguous(memory_format=torch.channels_last))
+        (_border_loss(odds.float(), truths) + _kinship_loss(kinship.float(), truths)).backward()
+        pace = min((step + 1) / 100, 1, (STEPS - step) / (0.7 * STEPS))
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * pace
+            optimiser.step()
+            optimiser.zero_grad()
+    return {name: weight.detach().cpu().half().numpy() for name, weight in layers.weights.items()}
+
+
+def _prepare_pool(
+    photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator
+) -> list[torch.Tensor]:
+    sources = [*photographs * _VARIATIONS, *[make_mosaic] * _MOSAICS]
+    sources += [make_micrograph] * _MICROGRAPHS
+
+    def prepare(job: tuple) -> torch.Tensor:
+        source, rng = job
+        cell = int(rng.choice([1, 2, 3], p=[0.12, 0.76, 0.12]))
+        scale = cell / 2 * np.exp(rng.uniform(np.log(0.79), np.log(1.35)))
+        if isinstance(source, Example):
+            return _on_cells(vary(source, scale, rng), cell, rng)
+        return _on_cells(source(swatches, round(320 * scale), rng), cell, rng)
+
+    jobs = list(zip(sources, rng.spawn(len(sources)), strict=True))
+    return run_each(prepare, jobs, count_workers(None))
+
+
+def _on_cells(example: Example, cell: int, rng: np.random.Generator) -> torch.Tensor:
+    """Cells, the shares of people who drew a border on and near each, and some people's labels."""
+    cells = average_cells(example.planes().values, None, cell, 1)
+    drawn = functional.avg_pool2d(torch.from_numpy(example.borders()).float(), cell, ceil_mode=True)
+    on = (drawn * max(1, cell / 2)).clamp(max=1)
+    targets = torch.stack([on.mean(0), functional.max_pool2d(on, 3, 1, 1).mean(0)])
+    people = np.resize(rng.permutation(len(example.truths)), _PEOPLE)
+    labels = example.truths[people, ::cell, ::cell]
+    return torch.cat([torch.from_numpy(cells), targets, torch.from_numpy(labels).float()]).half()
+
+
+def _draw_batch(
+    pool: list[torch.Tensor], rng: np.random.Generator
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Random crops, turned and recoloured: the network's inputs, and all their layers."""
+    crops = []
+    for choice in rng.integers(len(pool), size=_BATCH):
+        top, left = rng.integers(np.subtract(pool[choice].shape[1:], _CROP - 1))
+        crop = pool[choice][:, top : top + _CROP, left : left + _CROP]
+        crops.append(crop.rot90(int(rng.integers(4)), (1, 2)) if rng.random() < 0.5 else crop)
+    batch = torch.stack(crops).float()
+    inputs = [network_inputs(_recolor(cells, rng)) for cells in batch[:, _CELLS].numpy()]
+    return torch.from_numpy(np.stack(inputs)), batch
+
+
+def _recolor(cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Change contrast, brightness, hue and saturation, so that no one palette is relied on."""
+    lightness, a, b = cells[:GRAIN]
+    contrast, sign = float(np.exp(rng.normal(0, 0.25))), -1 if rng.random() < 0.1 else 1
+    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.3 else rng.normal(0, 0.2)
+    turn, cast = complex(np.exp(rng.normal(0, 0.3) + 1j * angle)), complex(*rng.normal(0, 3, 2))
+    chroma = (a + 1j * b) * turn + cast
+    lightness = (lightness - 50) * (sign * contrast) + rng.normal(50, 8)
+    return np.stack([lightness, chroma.real, chroma.imag, cells[GRAIN] * contrast])
+
+
+def _border_loss(odds: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:
+    weights = odds.new_tensor(_BORDER_WEIGHTS)[:, None, None]
+    mean = functional.binary_cross_entropy_with_logits(
+        odds, truths[:, _TARGETS], pos_weight=weights
+    )
+    return len(_BORDER_WEIGHTS) * mean
+
+
+def _kinship_loss(kinship: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:
+    """The distance between two cells' vectors should tell how many people parted them."""
+    side = kinship.shape[-1]
+    first = torch.randint(side, (2, _PAIRS))
+    reach = 2 * torch.exp(3 * torch.rand(_PAIRS))
+    second = (first + reach * torch.randn(2, _PAIRS)).round().clamp(0, side - 1).long()
+    one, other = ((y * side + x).to(kinship.device) for y, x in (first, second))
+    vectors, labels = kinship.flatten(2), truths[:, _LABELS, ::2, ::2].flatten(2)
+    distances = (vectors.index_select(2, one) - vectors.index_select(2, other)).square().sum(1)
+    parted = (labels[:, :, one] != labels[:, :, other]).float().mean(1)
+    return functional.binary_cross_entropy_with_logits(3 * torch.log(distances + 0.3), parted)

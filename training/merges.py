@@ -1,0 +1,156 @@
+"""Train the merge cost on the borders that merging meets: by the formula, then by itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from rich.progress import track
+from scipy.special import xlogy
+
+from mottle.metrics.overlap import count_overlap
+from mottle.refined import Refined
+from mottle.regions.cells import Grid
+from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost
+from mottle.regions.detail import Detail
+from mottle.regions.evidence import N_FACTS, gather_evidence
+from mottle.regions.graph import AREA, N_SUMS, RegionGraph
+from mottle.regions.merging import merge
+from mottle.regions.relief import survey
+from mottle.regions.statistics import build_graph
+from mottle.regions.superpixels import find_superpixels
+from training.examples import Example, vary
+from training.synthetic import make_micrograph, make_mosaic
+
+_VARIATIONS, _MOSAICS, _MICROGRAPHS = 4, 100, 100
+# Few pictures decide few large merges, so wider layers and less noise overfit.
+_HIDDEN, _NOISE = (16, 8), 0.2
+_STEPS, _BATCH, _LEARNING_RATE = 2000, 2048, 0.005
+# A border is kept as a sample with a chance of its smaller side's share of the frame over this.
+_COMMON_SHARE = 0.006
+# The weight of the Rand index, beside the variation of information, in what a merge should cost.
+_RAND_WEIGHT = 0.25
+# A sample counts by this power of the entropy that its merge removes.
+_STAKE_POWER = 0.75
+
+
+@dataclass(frozen=True)
+class _Scene:
+    """A picture's graph, whose sums go on with each region's overlap with every true region."""
+
+    graph: RegionGraph
+    grid: Grid
+    people: int
+
+
+def train_cost(
+    photographs: list[Example],
+    swatches: list[np.ndarray],
+    network: Mapping[str, np.ndarray],
+    rng: np.random.Generator,
+) -> dict[str, np.ndarray]:
+    """The perceptron's weights, for regions that the border `network` describes."""
+    scenes = [
+        _describe(example, network, rng)
+        for example in track(_draw_examples(photographs, swatches, rng), "Region graphs")
+    ]
+    weights = None
+    for stride in track((6, 2, 1), "Merge cost"):
+        samples = [batch for scene in scenes[::stride] for batch in _meet(scene, weights, rng)]
+        weights = _fit(*map(np.concatenate, zip(*samples, strict=True)))
+    assert weights is not None
+    return weights
+
+
+def _draw_examples(
+    photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator
+) -> list[Example]:
+    def scale() -> float:  # One in ten is a thumbnail, on which cells are single pixels.
+        return rng.uniform(0.15, 0.5) if rng.random() < 0.1 else rng.uniform(0.66, 1.1)
+
+    examples = [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
+    makers = [make_mosaic] * _MOSAICS + [make_micrograph] * _MICROGRAPHS
+    return examples + [make(swatches, round(440 * scale()), rng) for make in makers]
+
+
+def _describe(
+    example: Example, network: Mapping[str, np.ndarray], rng: np.random.Generator
+) -> _Scene:
+    planes = example.planes()
+    # Users often give a class count, and regions should not suffer from a wrong one.
+    n_classes = int(rng.integers(2, 9)) if rng.random() < 0.15 else None
+    cue = Refined().fit([planes], n_classes, None, rng, 1)[1].cue
+    grid = Grid.choose(example.truths[0].size, Detail())
+    relief = survey(planes, grid, network, 1)
+    leaves = find_superpixels(relief, 1)
+    graph, _ = build_graph(leaves, relief, cue, 1)
+    overlap = count_overlap(leaves, list(example.truths))
+    shared = np.zeros((len(overlap.labels), len(overlap.owners)), np.float32)
+    shared[overlap.rows, overlap.columns] = overlap.counts
+    return _Scene(replace(graph, sums=np.hstack([graph.sums, shared])), grid, overlap.n_truths)
+
+
+def _meet(
+    scene: _Scene, weights: Mapping[str, np.ndarray] | None, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Merge a scene, and return each round's sampled facts, targets and weights."""
+    cost, samples = MergeCost(scene.grid, weights), []
+
+    def record(graph: RegionGraph) -> np.ndarray:
+        facts = np.hstack(list(gather_evidence(graph, scene.grid)))
+        areas = graph.sums[graph.ends, AREA] / scene.grid.frame_area
+        chances = np.minimum(areas.min(axis=1) / _COMMON_SHARE, 0.5)
+        kept = rng.random(len(chances)) < chances
+        shared = graph.sums[graph.ends[kept], N_SUMS:] / scene.grid.frame_area
+        targets, stakes = _judge(areas[kept], shared, scene.people)
+        samples.append((facts[:, kept].T, targets, stakes**_STAKE_POWER / chances[kept]))
+        return cost.of_facts(facts)
+
+    merge(scene.graph, record, scene.grid.frame_area)
+    return samples
+
+
+def _judge(areas: np.ndarray, shared: np.ndarray, people: int) -> tuple[np.ndarray, np.ndarray]:
+    """How wrong each merge is, from 0 to 1, and the entropy that it removes.
+
+    The variation of information falls if and only if the first measure is under a half, and the
+    Rand index rises if and only if the second is.
+    """
+
+    def entropy_removed(parts: np.ndarray) -> np.ndarray:
+        whole = parts.sum(axis=1)
+        return xlogy(whole, whole) - xlogy(parts, parts).sum(axis=1)
+
+    stakes = entropy_removed(areas)
+    by_information = 1 - entropy_removed(shared).sum(axis=1) / people / stakes
+    by_pairs = 1 - shared.prod(axis=1).sum(axis=1) / people / areas.prod(axis=1)
+    return (by_information + _RAND_WEIGHT * (by_pairs - by_information)).clip(0, 1), stakes
+
+
+def _fit(facts: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+    mean, spread = facts[::10].mean(axis=0), facts[::10].std(axis=0) + 0.01
+    tensors = [
+        torch.as_tensor(values, dtype=torch.float32)
+        for values in ((facts - mean) / spread, targets, weights / weights.mean())
+    ]
+    layers = [torch.nn.Linear(*sizes) for sizes in pairwise((N_FACTS, *_HIDDEN, 1))]
+    model = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.ReLU())])
+    del model[-1]
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, _STEPS, pct_start=0.1)
+    for _ in range(_STEPS):
+        chosen = torch.randint(len(facts), (_BATCH,))
+        inputs, wanted, counts = (tensor[chosen] for tensor in tensors)
+        odds = model(inputs + _NOISE * torch.randn_like(inputs))[:, 0]
+        torch.nn.functional.binary_cross_entropy_with_logits(odds, wanted, counts).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    fitted = {}
+    for name, layer in zip(PERCEPTRON_LAYERS, layers, strict=True):
+        fitted[name], fitted[f"{name}_b"] = (part.detach().numpy() for part in layer.parameters())
+    first = PERCEPTRON_LAYERS[0]  # It takes over the standardising of its inputs.
+    fitted[first] = fitted[first] / spread
+    fitted[f"{first}_b"] = fitted[f"{first}_b"] - fitted[first] @ mean
+    return fitted

@@ -1,0 +1,106 @@
+"""Pictures whose truth is known by construction: texture mosaics, grains and particles."""
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage, spatial
+
+from training.examples import Example
+
+_SWATCH = 72
+
+
+def cut_swatches(photographs: list[Example]) -> list[np.ndarray]:
+    """From each photograph, a square that everyone left undivided, if it is evenly textured."""
+    swatches = []
+    for photograph in photographs:
+        grey = photograph.pixels.mean(axis=2, dtype=np.float32)
+        borders = photograph.borders().any(axis=0)
+        free = ~ndimage.maximum_filter(borders, _SWATCH + 2, mode="constant", cval=True)
+        coarse = ndimage.uniform_filter(grey, _SWATCH // 3)
+        fine = ndimage.uniform_filter(np.abs(grey - coarse), _SWATCH)
+        drift = ndimage.maximum_filter(coarse, _SWATCH) - ndimage.minimum_filter(coarse, _SWATCH)
+        evenness = free * (fine + 1) / (drift + 10)
+        if evenness.max() > 0.15:
+            top, left = np.subtract(np.unravel_index(evenness.argmax(), grey.shape), _SWATCH // 2)
+            swatch = photograph.pixels[top : top + _SWATCH, left : left + _SWATCH]
+            swatches.append(swatch.astype(np.float32))
+    return swatches
+
+
+def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
+    """A few textures, with straight or winding borders. Often only texture tells them apart."""
+    count = int(rng.integers(1, 11))
+    layout = _voronoi(side, count, rng)
+    sameness, shade = rng.choice([0, 0.7, 1]), rng.uniform(80, 170, 3)
+    pixels = np.empty((side, side, 3), np.float32)
+    for piece, choice in enumerate(rng.choice(len(swatches), count, replace=False)):
+        mean, inside = swatches[choice].mean(axis=(0, 1)), layout == piece
+        texture = (_tile(swatches[choice], inside, rng) - mean) * rng.uniform(0.7, 1.8)
+        pixels[inside] = texture + mean + sameness * (shade - mean)
+    return _photograph(pixels, layout, rng)
+
+
+def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
+    """Grains that fill the frame, or particles in a matrix: nearly flat, with seams or rims."""
+    across = np.exp(rng.uniform(np.log(1.3), np.log(max(side / 30, 2))))
+    grains = rng.random() < 0.4
+    layout = _voronoi(side, round(across**2), rng)
+    colors = rng.normal(0, 40, (layout.max() + 2, 1)) + rng.normal(0, 15, (layout.max() + 2, 3))
+    if grains:
+        shades = colors[layout]
+    else:
+        layout = _particles(layout, across, rng)
+        phases = rng.normal(0, 25, (3, 3)) + rng.choice([-1, 1]) * rng.uniform(40, 90, (3, 1))
+        kinds = rng.integers(rng.integers(1, 4), size=layout.max() + 1)
+        tones = phases[kinds] + rng.normal(0, 6, (len(kinds), 1))
+        shades = np.where(layout[..., None] > 0, tones[layout], 0)
+        layout = np.where(layout, layout, layout.max() + ndimage.label(layout == 0)[0])
+    seams = ndimage.morphological_gradient(layout, int(rng.integers(2, 5))) > 0
+    shades[seams] += rng.choice([0, 0, -1, -1, 1]) * rng.uniform(30, 80)
+    swatch = swatches[rng.integers(len(swatches))]
+    texture = _tile(swatch - swatch.mean(axis=(0, 1)), np.ones_like(seams), rng) / (swatch.std() + 5)
+    shades += texture.reshape(shades.shape) * rng.uniform(0, 12)
+    shades += _smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 12)
+    shades = ndimage.gaussian_filter(shades - shades.mean(), (*[rng.uniform(0.3, 1.6)] * 2, 0))
+    shades += rng.standard_normal((side, side, 1)) * rng.uniform(0, 10)
+    return _photograph(rng.uniform(90, 160) + shades * rng.uniform(0.35, 1.2), layout, rng)
+
+
+def _particles(cells: np.ndarray, across: float, rng: np.random.Generator) -> np.ndarray:
+    """Label 0 for the matrix, around rounded cells or irregular blobs."""
+    side = len(cells)
+    size = side / across
+    if rng.random() < 0.4:
+        blobs = _smooth_noise(side, round(1.5 * across) + 2, rng) > rng.uniform(0.2, 0.9)
+        return ndimage.label(blobs)[0]
+    inside = ndimage.morphological_gradient(cells, 3) == 0
+    inside &= (rng.random(cells.max() + 1) < rng.uniform(0.4, 1.3))[cells]
+    gap, rounding = size * rng.uniform(0.03, 0.15), size * rng.uniform(0.02, 0.2)
+    cores = ndimage.distance_transform_edt(inside) > gap + rounding
+    return ndimage.label(cores.any() & (ndimage.distance_transform_edt(~cores) <= rounding))[0]
+
+
+def _smooth_noise(side: int, knots: int, rng: np.random.Generator) -> np.ndarray:
+    noise = PIL.Image.fromarray(rng.standard_normal((knots, knots), np.float32))
+    return np.array(noise.resize((side, side), PIL.Image.Resampling.BICUBIC))
+
+
+def _voronoi(side: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    wobble = np.stack([_smooth_noise(side, 6, rng) for _ in range(2)])
+    points = np.indices((side, side)) + wobble * side * rng.choice([0, 0.02, 0.05])
+    seeds = spatial.KDTree(rng.uniform(0, side, (count, 2)))
+    return seeds.query(points.transpose(1, 2, 0))[1]
+
+
+def _tile(swatch: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The swatch, turned and mirrored without end, at the pixels `inside`."""
+    angle = rng.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    points = (turn @ np.nonzero(inside)).round().astype(int)
+    return swatch[tuple(np.abs(points % (2 * _SWATCH - 2) - _SWATCH + 1))]
+
+
+def _photograph(pixels: np.ndarray, layout: np.ndarray, rng: np.random.Generator) -> Example:
+    if rng.random() < 0.5:
+        pixels[:] = pixels.mean(axis=2, keepdims=True)
+    return Example(pixels.clip(0, 255).astype(np.uint8), layout[None].astype(np.int16))
