@@ -7,6 +7,19 @@ Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
+class Reach:
+    """How far beyond a tile a stage looks, and the multiple of pixels that it must start on."""
+
+    halo: int
+    alignment: int
+
+    def around(self, core: slice, length: int) -> slice:
+        """The run of the image that the stage needs."""
+        start = max(0, core.start - self.halo) // self.alignment * self.alignment
+        return slice(start, min(length, core.stop + self.halo))
+
+
+@dataclass(frozen=True)
 class Span:
     """One axis of what is read for a tile: runs of the image, laid end to end.
 
@@ -17,14 +30,15 @@ class Span:
     core: slice
 
     @classmethod
-    def around(cls, core: slice, length: int, halo: int, alignment: int) -> "Span":
-        """What to read for `core`. Each run starts on a multiple of `alignment`.
+    def around(cls, core: slice, length: int, reach: Reach, *others: Reach) -> "Span":
+        """What to read for `core`, so that every reach is covered. Runs are aligned for the first.
 
-        A halo that leaves the image goes on at its other side. That run is put
-        where a method that wraps round the borders of what it is given will find it.
+        Where the first halo leaves the image, it goes on at the other side. That run is put where
+        a method that wraps round the borders of what it is given will find it.
         """
-        start = max(0, core.start - halo) // alignment * alignment
-        stop = min(length, core.stop + halo)
+        covered = [each.around(core, length) for each in (reach, *others)]
+        start, stop = min(run.start for run in covered), max(run.stop for run in covered)
+        halo, alignment = reach.halo, reach.alignment
         runs = [slice(start, stop)]
         if core.start < halo or core.stop + halo > length:
             head = -(-(stop if core.start < halo else halo) // alignment) * alignment

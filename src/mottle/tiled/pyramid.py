@@ -1,6 +1,7 @@
 """A raster and its halvings as Zarr arrays, which many tasks fill at once."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,10 @@ class Pyramid:
             for level in range(_HALVINGS, len(self.levels) - 1, _HALVINGS)
         ]
 
+    def chunk_path(self, level: int, index: tuple[int, ...]) -> Path:
+        """A chunk's file, which a chunk of zeros does not have."""
+        return self.folder.joinpath(*map(str, (level, *index)))
+
     def _halve_from(self, level: int, window: Window) -> None:
         block = np.asarray(self.levels[level][(..., *window)])
         self._write_halvings(level, (window[0].start, window[1].start), block)
@@ -88,8 +93,16 @@ class Pyramid:
             self._write(level + step, (origin[0] >> step, origin[1] >> step), block)
 
     def _write(self, level: int, origin: tuple[int, int], block: np.ndarray) -> None:
-        (top, left), (height, width) = origin, block.shape[-2:]
-        self.levels[level][..., top : top + height, left : left + width] = block
+        """Store whole chunks. Zarr's own assignment takes several times as long as encoding."""
+        codec: Any = self.levels[level].compressors[0]
+        for band, tile in product(np.ndindex(block.shape[:-2]), tiles(block.shape[-2:], CHUNK)):
+            chunk = np.zeros((CHUNK, CHUNK), block.dtype)
+            chunk[: tile.shape[0], : tile.shape[1]] = block[band][tile.window]
+            if chunk.view(np.uint8).max():
+                place = (start // CHUNK + n for start, n in zip(origin, tile.index, strict=True))
+                path = self.chunk_path(level, (*band, *place))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(codec.encode(chunk))
 
 
 def _mean_of_four(block: np.ndarray) -> np.ndarray:

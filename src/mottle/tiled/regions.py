@@ -8,6 +8,8 @@ from typing import Any
 import numcodecs
 import numpy as np
 
+from mottle.features.color import Planes
+from mottle.methods import TextureCue
 from mottle.model import Model
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
@@ -18,16 +20,16 @@ from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
-from mottle.tiled.grid import Tile
+from mottle.tiled.grid import Reach, Tile, Window, relative
 from mottle.tiled.parts import NO_PAIRS, Part, Side, settle
-from mottle.tiled.work import Layout, TileWork
+from mottle.tiled.work import TileWork
 
 # With no size or count given, each area of this many pixels gets the detail of one photograph.
 FRAME_AREA = 2048**2
-# Larger cells would widen the halo, and larger superpixels line up with the network less often.
-_MOST_CELL, _MOST_SPACING = 9, 4
+# Larger cells would widen the halo.
+_MOST_CELL, _SMALL_CELL = 9, 3
 # How far a superpixel's shape is felt, in cells.
-_HALO_CELLS = 12
+_HALO_CELLS = 10
 _CODEC = numcodecs.Zstd(level=1)
 
 
@@ -38,6 +40,8 @@ class Plan:
     grid: Grid
     detail: Detail
     cost: str
+    # With this, neighbouring tiles see nearly the same superpixels along their seam.
+    reach: Reach
     # The least area of the classes' pieces, for a method that takes those as its regions.
     piece_size: int | None
 
@@ -48,19 +52,17 @@ class Plan:
         grid = Grid.choose(min(area, FRAME_AREA) if is_free else area, detail)
         # Borders lean a little to the edges of cells. Odd ones keep those off most edges of tiles.
         cell = min(grid.cell | 1, _MOST_CELL)
-        spacing = min(round(grid.spacing * grid.cell / cell), _MOST_SPACING)
+        spacing = round(grid.spacing * grid.cell / cell)
+        if cell > _SMALL_CELL:
+            spacing = min(spacing, ALIGNMENT // 2)  # So that seeds soon line up with the network.
+        step = math.lcm(cell * math.lcm(spacing, ALIGNMENT), model.classifier.alignment)
         grid = replace(grid, cell=cell, spacing=spacing)
         share = getattr(model.method, "min_share", None) if is_free else None
         if share is not None and detail.min_size is None:
             detail = replace(detail, min_size=round(share * grid.frame_area))
         piece_size = None if share is None else min(detail.min_size or 0, (4 * grid.cell) ** 2)
-        return cls(grid, detail, getattr(model.method, "merge", "formula"), piece_size)
-
-    def widen(self, layout: Layout) -> Layout:
-        """A layout in which neighbouring tiles see nearly the same superpixels along their seam."""
-        step = self.grid.cell * math.lcm(self.grid.spacing, ALIGNMENT)
-        halo = max(layout.halo, self.grid.cell * _HALO_CELLS)
-        return Layout(layout.side, halo, math.lcm(layout.alignment, step))
+        cost = getattr(model.method, "merge", "formula")
+        return cls(grid, detail, cost, Reach(cell * _HALO_CELLS, step), piece_size)
 
     @property
     def merge_cost(self) -> MergeCost:
@@ -72,21 +74,23 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     """A tile's leaves, packed for `unpack`, and its part of the hierarchy (None if it is empty)."""
     if work.is_empty:
         return b"", None
-    result, cost = work.result, plan.merge_cost
-    relief = survey(result._planes, plan.grid, cost.weights, 1)
+    cost, near = plan.merge_cost, work.within(plan.reach)
+    core = relative(work.core, near)
+    planes, cue = _crop(work.result._planes, work.result._maps.cue, near)
+    relief = survey(planes, plan.grid, cost.weights, 1)
     if plan.piece_size is None:
         seen = find_superpixels(relief, 1)
     else:
-        seen = absorb_small(result.classes, plan.piece_size)[0]
-    leaves, count = connected_pieces(seen[work.core])
+        seen = absorb_small(work.result.classes[near], plan.piece_size)[0]
+    leaves, count = connected_pieces(seen[core])
     labels = np.zeros_like(seen)
-    labels[work.core] = leaves
-    sides, ghosts = _mark_seams(work, seen, labels, count)
-    graph, areas = build_graph(labels, relief, result._maps.cue, 1)
+    labels[core] = leaves
+    sides, ghosts = _mark_seams(work, core, seen, labels, count)
+    graph, areas = build_graph(labels, relief, cue, 1)
 
-    near, far = graph.ends.T
+    own, far = graph.ends.T
     beyond = np.zeros((len(areas) - count, graph.borders.shape[1]), np.float32)
-    crosses = (near < count) & (far >= count)
+    crosses = (own < count) & (far >= count)
     beyond[far[crosses] - count] = graph.borders[crosses]
     for key, numbers in ghosts.items():
         sides[key] = replace(sides[key], borders=beyond[numbers - count])
@@ -118,8 +122,21 @@ def renumber(packed: bytes, numbers: np.ndarray, tile: Tile) -> np.ndarray:
     return numbers.take(unpack(packed, tile))
 
 
+def _crop(planes: Planes, cue: TextureCue, window: Window) -> tuple[Planes, TextureCue]:
+    """Regions need a narrower halo than classes do, and cost more for each pixel of it."""
+    mask = None if planes.mask is None else planes.mask[window].copy()
+    values = np.ascontiguousarray(planes.values[:, *window])
+    cells = [slice(run.start // cue.cell, -(-run.stop // cue.cell)) for run in window]
+    cue = replace(
+        cue,
+        embedding=np.ascontiguousarray(cue.embedding[:, *cells]),
+        memberships=np.ascontiguousarray(cue.memberships[:, *cells]),
+    )
+    return replace(planes, values=values, mask=mask), cue
+
+
 def _mark_seams(
-    work: TileWork, seen: np.ndarray, labels: np.ndarray, count: int
+    work: TileWork, core: Window, seen: np.ndarray, labels: np.ndarray, count: int
 ) -> tuple[dict[Any, Side], dict[Any, np.ndarray]]:
     """The tile's sides, and the ghost leaves that are painted in `labels` after its end.
 
@@ -128,11 +145,11 @@ def _mark_seams(
     """
     sides, ghosts = {}, {}
     for axis, after in product((0, 1), repeat=2):
-        part, core = work.tile.window[axis], work.core[axis]
+        part, run = work.tile.window[axis], core[axis]
         if (part.start == 0, part.stop == work.scene_shape[axis])[after]:
             continue
-        inside, outside = (core.stop - 1, core.stop) if after else (core.start, core.start - 1)
-        seen_lines, lines = (a.swapaxes(0, axis)[:, work.core[1 - axis]] for a in (seen, labels))
+        inside, outside = (run.stop - 1, run.stop) if after else (run.start, run.start - 1)
+        seen_lines, lines = (a.swapaxes(0, axis)[:, core[1 - axis]] for a in (seen, labels))
         own, beyond = lines[inside], seen_lines[outside]
         starts = np.flatnonzero(np.diff(own, prepend=-1) | np.diff(beyond, prepend=-1))
         runs = np.column_stack([starts, np.append(starts[1:], len(own))])

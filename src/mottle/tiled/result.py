@@ -20,12 +20,12 @@ from mottle.io.kinds import DEFAULT_KINDS
 from mottle.io.outputs import output_paths
 from mottle.model import Model
 from mottle.regions.detail import Detail
-from mottle.tiled.grid import Tile, tiles
+from mottle.tiled.grid import Reach, Tile, tiles
 from mottle.tiled.pyramid import TILE_MULTIPLE
 from mottle.tiled.regions import Plan, merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
 from mottle.tiled.stitching import finishing_tasks
-from mottle.tiled.work import Layout, TileWork, apply_model
+from mottle.tiled.work import TileWork, apply_model, tile_task
 
 # A larger tile wastes less on its halo, and takes more memory in each worker.
 TILE_SIDE = TILE_MULTIPLE
@@ -42,7 +42,7 @@ class TiledResult:
     def __init__(self, scene: Scene, model: Model, detail: Detail, workers: int) -> None:
         self.scene, self.model, self.detail, self.workers = scene, model, detail, workers
         self.tiles = tiles(scene.shape, TILE_SIDE)
-        self.layout = Layout(TILE_SIDE, model.classifier.halo, model.classifier.alignment)
+        self.reach = Reach(model.classifier.halo, model.classifier.alignment)
 
     @lazy
     def image(self) -> Image:
@@ -135,11 +135,12 @@ class TiledResult:
 
     def class_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
         """A task for `job(TileWork, *arguments)`, with the halo that classes need."""
-        return self.layout.task(self.scene, self.model, tile, job, *arguments)
+        return tile_task(self.scene, self.model, tile, [self.reach], job, *arguments)
 
     def region_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
         """The same, with the halo that regions need too."""
-        return self.plan.widen(self.layout).task(self.scene, self.model, tile, job, *arguments)
+        reaches = self.reach, self.plan.reach
+        return tile_task(self.scene, self.model, tile, reaches, job, *arguments)
 
     def _map(self, kind: str, dtype: Any) -> da.Array:
         name, depth = new_name(kind), self.depth(kind)
@@ -154,7 +155,7 @@ class TiledResult:
     def _array(self, name: str, layer: dict, depth: tuple[int, ...], dtype: Any) -> da.Array:
         """The tiles as one array, chunked as the input is if that was a Dask array."""
         graph = HighLevelGraph.from_collections(name, keyed(layer), self.scene.collections)
-        chunks = (self.layout.side, self.layout.side, *depth)
+        chunks = (*self.tiles[0].shape, *depth)
         array = da.Array(graph, name, chunks, dtype, shape=self.scene.shape + depth)
         inputs = [each for each in self.scene.collections if each.shape[:2] == self.scene.shape]
         return array.rechunk(inputs[0].chunks[:2] + depth) if inputs else array

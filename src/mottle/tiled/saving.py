@@ -88,7 +88,8 @@ def save(
         n_regions = max((int(own.max()) for own in numbers), default=None)
         if n_regions:
             rasters.add_regions(n_regions)
-            pairs = zip(tiles, numbers, strict=True)
+            dtype = np.min_scalar_type(n_regions)
+            pairs = zip(tiles, (own.astype(dtype) for own in numbers), strict=True)
             run.each("Regions", [Task(None, _second_pass, job, *pair) for pair in pairs])
         for steps in zip_longest(*rasters.coarser_steps(), fillvalue=()):
             run.each("Overviews", list(chain(*steps)))

@@ -31,7 +31,7 @@ def write_tiff(
         for level, array in enumerate(pyramid.levels):
             several = array.ndim == 3 and array.shape[0] > 1
             file.write(
-                _encoded_tiles(pyramid.folder / str(level), array),
+                _encoded_tiles(pyramid, level),
                 shape=array.shape if several else array.shape[-2:],
                 dtype=array.dtype,
                 photometric="minisblack",
@@ -50,8 +50,9 @@ def write_tiff(
                 )
 
 
-def _encoded_tiles(folder: Path, array: Any) -> Iterator[bytes]:
-    blank = CODEC.encode(np.zeros(array.chunks, array.dtype))  # Zarr stores no chunk of zeros.
+def _encoded_tiles(pyramid: Pyramid, level: int) -> Iterator[bytes]:
+    array = pyramid.levels[level]
+    blank = CODEC.encode(np.zeros(array.chunks, array.dtype))
     for index in itertools.product(*map(range, array.cdata_shape)):
-        chunk = folder.joinpath(*map(str, index))
+        chunk = pyramid.chunk_path(level, index)
         yield chunk.read_bytes() if chunk.exists() else blank

@@ -1,7 +1,7 @@
 """One tile's view of the ordinary, in-memory stages."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,27 +12,21 @@ from mottle.image import Image
 from mottle.model import Model
 from mottle.regions.detail import Detail
 from mottle.result import Result
-from mottle.tiled.grid import Span, Tile, Window
+from mottle.tiled.grid import Reach, Span, Tile, Window
 from mottle.tiled.scene import Scene
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The side of a tile, how far beyond it to read, and on which multiples reading starts."""
-
-    side: int
-    halo: int
-    alignment: int
-
-    def task(self, scene: Scene, model: Model, tile: Tile, job: Callable, *arguments: Any) -> Task:
-        """A task that reads a tile with its halo and gives `job(TileWork, *arguments)`."""
-        rows, columns = (
-            Span.around(part, length, self.halo, self.alignment)
-            for part, length in zip(tile.window, scene.shape, strict=True)
-        )
-        image = scene.read_runs(rows.runs, columns.runs)
-        work = Task(None, TileWork, model, image, tile, (rows.core, columns.core), scene.shape)
-        return Task(None, job, work, *arguments)
+def tile_task(
+    scene: Scene, model: Model, tile: Tile, reaches: Sequence[Reach], job: Callable, *arguments: Any
+) -> Task:
+    """A task that reads a tile with its halo and gives `job(TileWork, *arguments)`."""
+    rows, columns = (
+        Span.around(part, length, *reaches)
+        for part, length in zip(tile.window, scene.shape, strict=True)
+    )
+    image = scene.read_runs(rows.runs, columns.runs)
+    work = Task(None, TileWork, model, image, tile, (rows.core, columns.core), scene.shape)
+    return Task(None, job, work, *arguments)
 
 
 class TileWork:
@@ -51,6 +45,15 @@ class TileWork:
     def result(self) -> Result:
         """The model, applied on this thread alone: Dask runs the tiles side by side."""
         return apply_model(self.model, self.image)
+
+    def within(self, reach: Reach) -> Window:
+        """The part of `image` that a stage with this reach needs."""
+        runs = map(reach.around, self.tile.window, self.scene_shape)
+        rows, columns = (
+            slice(run.start - own.start + core.start, run.stop - own.start + core.start)
+            for run, own, core in zip(runs, self.tile.window, self.core, strict=True)
+        )
+        return rows, columns
 
     def map(self, name: str, depth: tuple[int, ...] = (), dtype: Any = np.int32) -> np.ndarray:
         """The tile's part of one of a `Result`'s maps. An empty tile costs nothing."""
