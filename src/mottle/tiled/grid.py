@@ -23,30 +23,37 @@ class Reach:
 class Span:
     """One axis of what is read for a tile: runs of the image, laid end to end.
 
-    `core` is the tile's own place in them.
+    `core` is the tile's place in them, and `first` the part that the model is applied to.
     """
 
     runs: tuple[slice, ...]
     core: slice
+    first: slice
 
     @classmethod
     def around(cls, core: slice, length: int, reach: Reach, *others: Reach) -> "Span":
         """What to read for `core`, so that every reach is covered. Runs are aligned for the first.
 
-        Where the first halo leaves the image, it goes on at the other side. That run is put where
-        a method that wraps round the borders of what it is given will find it.
+        The model is applied to the first two, since superpixels need its cue. Where its own halo
+        leaves the image, that goes on at the other side: the run is put where a method that wraps
+        round the borders of what it is given will find it.
         """
         covered = [each.around(core, length) for each in (reach, *others)]
         start, stop = min(run.start for run in covered), max(run.stop for run in covered)
         halo, alignment = reach.halo, reach.alignment
+        inner = covered[:2]
+        first = slice(
+            min(run.start for run in inner) - start, max(run.stop for run in inner) - start
+        )
         runs = [slice(start, stop)]
         if core.start < halo or core.stop + halo > length:
             head = -(-(stop if core.start < halo else halo) // alignment) * alignment
             tail = (length - halo) // alignment * alignment if core.start < halo else start
             runs = [slice(0, head), slice(tail, length)] if head < tail else [slice(0, length)]
+            first = slice(0, sum(run.stop - run.start for run in runs))
         own = runs[0] if core.stop <= runs[0].stop else runs[1]
         shift = own.start - (0 if own is runs[0] else runs[0].stop)
-        return cls(tuple(runs), slice(core.start - shift, core.stop - shift))
+        return cls(tuple(runs), slice(core.start - shift, core.stop - shift), first)
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,14 @@ from typing import Any
 import numcodecs
 import numpy as np
 
-from mottle.features.color import Planes
-from mottle.methods import TextureCue
 from mottle.model import Model
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail
 from mottle.regions.graph import RegionGraph
-from mottle.regions.network import ALIGNMENT
+from mottle.regions.network import ALIGNMENT, RADIUS
 from mottle.regions.pieces import absorb_small, connected_pieces
-from mottle.regions.relief import survey
+from mottle.regions.relief import Relief, survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
 from mottle.tiled.grid import Reach, Tile, Window, relative
@@ -40,8 +38,9 @@ class Plan:
     grid: Grid
     detail: Detail
     cost: str
-    # With this, neighbouring tiles see nearly the same superpixels along their seam.
-    reach: Reach
+    # What superpixels need around a tile, and what the relief needs to be the same in every tile.
+    near: Reach
+    wide: Reach
     # The least area of the classes' pieces, for a method that takes those as its regions.
     piece_size: int | None
 
@@ -55,14 +54,18 @@ class Plan:
         spacing = round(grid.spacing * grid.cell / cell)
         if cell > _SMALL_CELL:
             spacing = min(spacing, ALIGNMENT // 2)  # So that seeds soon line up with the network.
-        step = math.lcm(cell * math.lcm(spacing, ALIGNMENT), model.classifier.alignment)
         grid = replace(grid, cell=cell, spacing=spacing)
         share = getattr(model.method, "min_share", None) if is_free else None
         if share is not None and detail.min_size is None:
             detail = replace(detail, min_size=round(share * grid.frame_area))
         piece_size = None if share is None else min(detail.min_size or 0, (4 * grid.cell) ** 2)
         cost = getattr(model.method, "merge", "formula")
-        return cls(grid, detail, cost, Reach(cell * _HALO_CELLS, step), piece_size)
+        near = Reach(
+            cell * _HALO_CELLS, math.lcm(cell * math.lcm(spacing, 2), model.classifier.alignment)
+        )
+        step = math.lcm(near.alignment, cell * ALIGNMENT)
+        wide = Reach(near.halo if cost == "formula" else cell * RADIUS, step)
+        return cls(grid, detail, cost, near, wide, piece_size)
 
     @property
     def merge_cost(self) -> MergeCost:
@@ -74,14 +77,20 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     """A tile's leaves, packed for `unpack`, and its part of the hierarchy (None if it is empty)."""
     if work.is_empty:
         return b"", None
-    cost, near = plan.merge_cost, work.within(plan.reach)
-    core = relative(work.core, near)
-    planes, cue = _crop(work.result._planes, work.result._maps.cue, near)
-    relief = survey(planes, plan.grid, cost.weights, 1)
+    cost, near, wide = plan.merge_cost, work.within(plan.near), work.within(plan.wide)
+    core, modelled = relative(work.core, near), relative(near, work.modelled)
+    relief = survey(work.model.scale.planes(work.crop(wide)), plan.grid, cost.weights, 1)
+    relief = _crop_relief(relief, relative(near, wide))
+    cue = work.result._maps.cue
+    cue = replace(
+        cue,
+        embedding=_crop(cue.embedding, modelled, cue.cell),
+        memberships=_crop(cue.memberships, modelled, cue.cell),
+    )
     if plan.piece_size is None:
         seen = find_superpixels(relief, 1)
     else:
-        seen = absorb_small(work.result.classes[near], plan.piece_size)[0]
+        seen = absorb_small(work.result.classes[modelled], plan.piece_size)[0]
     leaves, count = connected_pieces(seen[core])
     labels = np.zeros_like(seen)
     labels[core] = leaves
@@ -122,17 +131,22 @@ def renumber(packed: bytes, numbers: np.ndarray, tile: Tile) -> np.ndarray:
     return numbers.take(unpack(packed, tile))
 
 
-def _crop(planes: Planes, cue: TextureCue, window: Window) -> tuple[Planes, TextureCue]:
-    """Regions need a narrower halo than classes do, and cost more for each pixel of it."""
-    mask = None if planes.mask is None else planes.mask[window].copy()
-    values = np.ascontiguousarray(planes.values[:, *window])
-    cells = [slice(run.start // cue.cell, -(-run.stop // cue.cell)) for run in window]
-    cue = replace(
-        cue,
-        embedding=np.ascontiguousarray(cue.embedding[:, *cells]),
-        memberships=np.ascontiguousarray(cue.memberships[:, *cells]),
-    )
-    return replace(planes, values=values, mask=mask), cue
+def _crop_relief(relief: Relief, window: Window) -> Relief:
+    """Each of its maps is on pixels, on cells or on a coarser grid: its height tells which."""
+    steps = [1, *(relief.grid.cell << level for level in range(ALIGNMENT.bit_length()))]
+    height = relief.lab.shape[1]
+    cropped: dict[str, Any] = {
+        name: _crop(maps, window, next(s for s in steps if -(-height // s) == maps.shape[-2]))
+        for name, maps in vars(relief).items()
+        if isinstance(maps, np.ndarray)
+    }
+    return replace(relief, **cropped)
+
+
+def _crop(maps: np.ndarray, window: Window, step: int) -> np.ndarray:
+    """The cells, of `step` pixels a side, that a window covers."""
+    cells = (slice(run.start // step, -(-run.stop // step)) for run in window)
+    return np.ascontiguousarray(maps[..., *cells])
 
 
 def _mark_seams(

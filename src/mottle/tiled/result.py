@@ -25,7 +25,7 @@ from mottle.tiled.pyramid import TILE_MULTIPLE
 from mottle.tiled.regions import Plan, merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
 from mottle.tiled.stitching import finishing_tasks
-from mottle.tiled.work import TileWork, apply_model, tile_task
+from mottle.tiled.work import TileWork, tile_task
 
 # A larger tile wastes less on its halo, and takes more memory in each worker.
 TILE_SIDE = TILE_MULTIPLE
@@ -129,8 +129,8 @@ class TiledResult:
     def depth(self, name: str) -> tuple[int, ...]:
         """The shape of one pixel of a map."""
         if name == "embedding":
-            blank = replace(self.image, pixels=self.image.pixels[:1, :1])
-            return apply_model(self.model, blank).embedding.shape[2:]
+            blank = replace(self.image, pixels=self.image.pixels[:1, :1].copy())
+            return self.model.apply(blank, Detail(), 1).embedding.shape[2:]
         return (self.model.n_classes,) if name == "memberships" else ()
 
     def class_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
@@ -139,7 +139,7 @@ class TiledResult:
 
     def region_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
         """The same, with the halo that regions need too."""
-        reaches = self.reach, self.plan.reach
+        reaches = self.reach, self.plan.near, self.plan.wide
         return tile_task(self.scene, self.model, tile, reaches, job, *arguments)
 
     def _map(self, kind: str, dtype: Any) -> da.Array:
