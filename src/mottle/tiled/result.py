@@ -21,8 +21,9 @@ from mottle.io.outputs import output_paths
 from mottle.model import Model
 from mottle.regions.detail import Detail
 from mottle.tiled.grid import Reach, Tile, tiles
+from mottle.tiled.plan import Plan
 from mottle.tiled.pyramid import TILE_MULTIPLE
-from mottle.tiled.regions import Plan, merge_tile, renumber
+from mottle.tiled.regions import merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
 from mottle.tiled.stitching import finishing_tasks
 from mottle.tiled.work import TileWork, tile_task
@@ -139,7 +140,7 @@ class TiledResult:
 
     def region_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
         """The same, with the halo that regions need too."""
-        reaches = self.reach, self.plan.near, self.plan.wide
+        reaches = self.reach, self.plan.graph, self.plan.relief
         return tile_task(self.scene, self.model, tile, reaches, job, *arguments)
 
     def _map(self, kind: str, dtype: Any) -> da.Array:

@@ -1,5 +1,7 @@
 """Hand lists of tasks to Dask's threads or to a cluster, and report their progress."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -31,6 +33,12 @@ def connect(address: str) -> Iterator[None]:
         raise MottleError(f"cannot reach a Dask scheduler at {address}") from error
     with client, dask.config.set(scheduler=client.get):
         yield
+
+
+def release_memory() -> None:
+    """glibc keeps what the fit freed for the threads that freed it, where tiles cannot use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @dataclass(frozen=True)

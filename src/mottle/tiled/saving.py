@@ -24,10 +24,11 @@ from mottle.tiled.grid import Tile
 from mottle.tiled.outputs import MAPS, Rasters
 from mottle.tiled.overview import Overview
 from mottle.tiled.parts import Part
+from mottle.tiled.plan import Plan
 from mottle.tiled.polygons import join_outlines, save_outlines
-from mottle.tiled.regions import Plan, merge_tile, renumber, unpack
+from mottle.tiled.regions import merge_tile, renumber, unpack
 from mottle.tiled.result import TiledResult
-from mottle.tiled.running import Progress, Runner
+from mottle.tiled.running import Progress, Runner, release_memory
 from mottle.tiled.scene import new_name
 from mottle.tiled.scratch import check_scratch, keep_arrays, kept_arrays, scratch_folder, tile_path
 from mottle.tiled.stitching import NO_VALID_PIXEL, finishing_tasks
@@ -74,6 +75,7 @@ def save(
     """Write each kind of output to its path. No path is touched until every tile is done."""
     _check(targets, simplify)
     image, names, tiles = result.image, result.model.class_names, result.tiles
+    release_memory()
     run = Runner(result.workers, progress, result.scene.collections)
     with scratch_folder(targets.get("zarr", next(iter(targets.values())))) as folder:
         scene, copies = retile(result.scene, folder / "input")
@@ -153,6 +155,8 @@ def _check(targets: Mapping[str, Path], simplify: float) -> None:
 
 def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarray, Part | None]:
     check_scratch(job.folder)
+    # Regions come first, so that their widest arrays are freed before the classes are painted.
+    labels, part = merge_tile(work, plan) if plan else (b"", None)
     classes, n_classes = work.map("classes"), work.model.n_classes
     rows = np.arange(work.tile.window[0].start, work.tile.window[0].stop)
     counts = np.zeros((min(_ROW_BANDS, work.scene_shape[0]), n_classes), np.int64)
@@ -160,10 +164,8 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarra
     job.rasters.put(work, classes)
     if job.overview:
         job.overview.put(work, classes)
-    if plan is None:
-        return counts, None
-    labels, part = merge_tile(work, plan)
-    write_atomically(job.path("labels", work.tile), labels)
+    if plan:
+        write_atomically(job.path("labels", work.tile), labels)
     if part and job.needs_table:
         leaves, confidence = unpack(labels, work.tile), work.map("confidence")
         sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)

@@ -1,0 +1,71 @@
+"""The scale at which a scene's regions are found, and what each stage needs around a tile."""
+
+import math
+from dataclasses import dataclass, replace
+
+from mottle.model import Model
+from mottle.regions.cells import Grid
+from mottle.regions.costs import MergeCost, load_weights
+from mottle.regions.detail import Detail
+from mottle.regions.network import ALIGNMENT, RADIUS
+from mottle.tiled.grid import Reach
+
+# With no size or count given, each area of this many pixels gets the detail of one photograph.
+FRAME_AREA = 2048**2
+# Larger cells would widen the halo.
+_MOST_CELL = 9
+# How far, in cells, a superpixel's shape is felt, and a border's statistics are read.
+_SUPERPIXEL_HALO, _GRAPH_HALO = 10, 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The grid that every tile uses, and the caller's wishes for the final cut.
+
+    `piece_size` is set if the leaves are the classes' connected pieces, and is their least area.
+    """
+
+    grid: Grid
+    detail: Detail
+    cost: str
+    piece_size: int | None
+    class_alignment: int
+
+    @classmethod
+    def choose(cls, model: Model, area: int, detail: Detail) -> "Plan":
+        """As in memory, but for the size of the frame, the cells and the superpixels."""
+        is_free = detail.n_regions is None and detail.region_size is None
+        grid = Grid.choose(min(area, FRAME_AREA) if is_free else area, detail)
+        # Borders lean to the edges of both grids. Odd sizes put those on seams only by chance.
+        cell = min(grid.cell | 1, _MOST_CELL)
+        spacing = min(grid.spacing * grid.cell // cell, grid.spacing) | 1
+        grid = replace(grid, cell=cell, spacing=spacing)
+        share = getattr(model.method, "min_share", None) if is_free else None
+        if share is not None and detail.min_size is None:
+            detail = replace(detail, min_size=round(share * grid.frame_area))
+        piece_size = None if share is None else min(detail.min_size or 0, (4 * cell) ** 2)
+        cost = getattr(model.method, "merge", "formula")
+        return cls(grid, detail, cost, piece_size, model.classifier.alignment)
+
+    @property
+    def merge_cost(self) -> MergeCost:
+        """The cost of merging, which is the same inside tiles and across them."""
+        return MergeCost(self.grid, load_weights(self.cost))
+
+    @property
+    def superpixels(self) -> Reach:
+        """With this, neighbouring tiles see nearly the same superpixels along their seam."""
+        return Reach(self.grid.cell * _SUPERPIXEL_HALO, self.grid.cell * self.grid.spacing)
+
+    @property
+    def graph(self) -> Reach:
+        """Where the cue's grid and those of the relief start together."""
+        halo = _GRAPH_HALO if self.piece_size is None else _SUPERPIXEL_HALO
+        return Reach(self.grid.cell * halo, math.lcm(2 * self.grid.cell, self.class_alignment))
+
+    @property
+    def relief(self) -> Reach:
+        """All that the border network sees. With less, its maps would jump at the seams."""
+        cells = max(_SUPERPIXEL_HALO + self.grid.spacing, 0 if self.cost == "formula" else RADIUS)
+        step = math.lcm(self.grid.cell * ALIGNMENT, self.class_alignment)
+        return Reach(self.grid.cell * cells, step)
