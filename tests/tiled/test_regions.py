@@ -47,9 +47,11 @@ def test_regions_are_connected_numbered_and_large_enough(method, side, detail, t
 @pytest.mark.parametrize("region_size", [500, 3000])
 def test_real_images_show_no_seams(name, region_size, data, tile_side):
     # Borders favour the edges of JPEG blocks with or without tiles, so the crop sets the two apart.
-    image = mottle.read_image(data / "formats/domain" / name).pixels[3:703, 3:703]
+    image = mottle.read_image(data / "formats/domain" / name).pixels[1:703, 1:703]
+    shifted, image = tiled_regions(image, region_size=region_size)[2:, 2:], image[2:, 2:]
     in_one_tile = tiled_regions(image, region_size=region_size)
     tile_side(128)
     regions = tiled_regions(image, region_size=region_size)
     assert seam_ratio(regions, 128) < 1.2
-    assert score(regions, in_one_tile).covering > 0.6
+    # Tiles change the regions about as much as moving the frame by two pixels does.
+    assert score(regions, in_one_tile).covering > score(shifted, in_one_tile).covering - 0.1
