@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -38,12 +38,18 @@ def neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+@lru_cache(1000)
+def find_modes(pixels: bytes, shape: tuple[int, ...], space: int, color: float) -> np.ndarray:
+    """The slow part of mean shift, kept for tuning. The table sees each image only once."""
+    lab = cv2.cvtColor(np.frombuffer(pixels, np.uint8).reshape(shape), cv2.COLOR_RGB2Lab)
+    return cv2.pyrMeanShiftFiltering(lab, space, color, maxLevel=0).reshape(-1, 3)
+
+
 def mean_shift(
     pixels: np.ndarray, space: int, color: float, fuse: float, min_size: int
 ) -> np.ndarray:
     """OpenCV's filter in Lab, then Comaniciu and Meer's steps: fuse near modes, drop small ones."""
-    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
-    modes = cv2.pyrMeanShiftFiltering(lab, space, color, maxLevel=0).reshape(-1, 3).astype(np.int32)
+    modes = find_modes(pixels.tobytes(), pixels.shape, space, color).astype(np.int32)
     first, second = neighbours(np.arange(len(modes)).reshape(pixels.shape[:2]))
     near = np.square(modes[first] - modes[second]).sum(axis=1) <= fuse**2
     links = sparse.coo_array((near[near], (first[near], second[near])), (len(modes),) * 2)
@@ -90,22 +96,22 @@ BASELINES = {
             "fuse": (1, 2, 3, 4, 6, 8),
             "min_size": _MIN_SIZES,
         },
-        (8, 16, 3, 700),
+        (12, 22, 6, 200),
     ),
     "Normalized cuts": Baseline(
         normalized_cuts,
         {
-            "superpixels": (150, 300, 600, 1000),
-            "sigma": (3, 4.5, 7, 10, 15),
-            "floor": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
+            "superpixels": (300, 600, 1000, 1500),
+            "sigma": (1.5, 2, 3, 4.5, 7),
+            "floor": (1e-7, 1e-6, 1e-5, 1e-4, 1e-3),
             "count": (6, 8, 11, 15, 20, 27),
         },
-        (300, 7, 1e-3, 11),
+        (1500, 3, 1e-5, 8),
     ),
     "Felzenszwalb, scikit-image": Baseline(
-        felzenszwalb, {"scale": _SCALES, "sigma": _SIGMAS, "min_size": _MIN_SIZES}, (300, 0.8, 400)
+        felzenszwalb, {"scale": _SCALES, "sigma": _SIGMAS, "min_size": _MIN_SIZES}, (400, 0.8, 700)
     ),
     "Felzenszwalb, OpenCV": Baseline(
-        opencv_graph, {"k": _SCALES, "sigma": _SIGMAS, "min_size": _MIN_SIZES}, (400, 0.8, 400)
+        opencv_graph, {"k": _SCALES, "sigma": _SIGMAS, "min_size": _MIN_SIZES}, (500, 0.8, 700)
     ),
 }

@@ -1,7 +1,7 @@
 """Rebuild the paper's Table 1 on BSDS300 at longest side 320, beside the published figures.
 
 python benchmarks/table1.py           # the table, in a few minutes
-python benchmarks/table1.py --tune    # search the baselines' settings on half of train
+python benchmarks/table1.py --tune    # search the baselines' settings on a third of train
 """
 
 import argparse
@@ -52,6 +52,7 @@ def tune(baseline: Baseline, photographs: list[Photograph]) -> tuple[float, ...]
     @cache
     def merit(values: tuple[float, ...]) -> float:
         mean = summarize(run(lambda each: baseline.at(values)(each.pixels), photographs)[0])
+        print(f"  {values}: PRI {mean.pri:.4f}, VoI {mean.voi:.3f}", flush=True)
         return mean.pri - VOI_WEIGHT * mean.voi
 
     best, before = baseline.best, None
@@ -93,7 +94,7 @@ def main() -> None:
     options = parser.parse_args()
     threadpool_limits(1)
     if options.tune:
-        photographs = load("train", every=2)
+        photographs = load("train", every=3)
         for name, baseline in BASELINES.items():
             print(
                 name,
