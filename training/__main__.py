@@ -39,7 +39,9 @@ def main() -> None:
 
     if options.keep_network:
         with np.load(shipped) as saved:
-            network = {name: saved[name] for name in saved if not name.startswith(PERCEPTRON_LAYERS)}
+            network = {
+                name: saved[name] for name in saved if not name.startswith(PERCEPTRON_LAYERS)
+            }
     else:
         network = train_network(photographs, swatches, seeded(), options.device)
     widened = {name: weight.astype(np.float32) for name, weight in network.items()}

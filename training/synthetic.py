@@ -58,7 +58,9 @@ def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Genera
     seams = ndimage.morphological_gradient(layout, int(rng.integers(2, 5))) > 0
     shades[seams] += rng.choice([0, 0, -1, -1, 1]) * rng.uniform(30, 80)
     swatch = swatches[rng.integers(len(swatches))]
-    texture = _tile(swatch - swatch.mean(axis=(0, 1)), np.ones_like(seams), rng) / (swatch.std() + 5)
+    texture = _tile(swatch - swatch.mean(axis=(0, 1)), np.ones_like(seams), rng) / (
+        swatch.std() + 5
+    )
     shades += texture.reshape(shades.shape) * rng.uniform(0, 12)
     shades += _smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 12)
     shades = ndimage.gaussian_filter(shades - shades.mean(), (*[rng.uniform(0.3, 1.6)] * 2, 0))

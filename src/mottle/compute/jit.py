@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numba.extending
 
 from mottle.compute.cache import KernelCache
 
@@ -21,6 +22,11 @@ def kernel(function: Function) -> Function:
     return compiled
 
 
-def helper(function: Function) -> Function:
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small function that only kernels call. It needs no Python entry point."""
     return numba.njit(**_FLAGS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Define a function for kernels by the LLVM instructions that `function` builds."""
+    return numba.extending.intrinsic(function)

@@ -42,7 +42,9 @@ def weigh_rows(
     start: int,
     stop: int,
 ) -> None:
-    """`out[out_starts[o] + p] = max(floor, biases[o] + Σₖ weights[o, k]·source[source_starts[k] + p])`.
+    """Weighted sums of rows that start anywhere in `source`.
+
+    `out[out_starts[o] + p] = max(floor, biases[o] + Σₖ weights[o, k]·source[source_starts[k] + p])`
 
     `source` and `out` are flat, and `p` runs from `start` to `stop`, at least `BLOCK` apart.
     Rows that are shifted views of one padded picture make this a convolution.

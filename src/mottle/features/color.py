@@ -18,6 +18,7 @@ _OUTLIER_SHARE = 0.002
 # Pictures whose values span less of black to white than this are stretched to span it.
 _LEAST_SPAN = 0.5
 _FULL_SCALES = (1.0, 255.0, 65535.0)
+_WHITES = {"uint8": 255.0, "uint16": 65535.0}
 # Steps from black to white before the sRGB curve. Each 8-bit value falls exactly on one.
 _STEPS = 255 * 16
 # How far past its fitted range a band may go, as a share of that range, before it is clipped.
@@ -68,11 +69,16 @@ class ColorScale:
         """The number of channels that an image must have."""
         return len(self.low)
 
+    @property
+    def _middle(self) -> float:
+        """The size of a typical value in the fitted images."""
+        return self.full_scale * float(np.mean(np.abs(self.low) + np.abs(self.low + self.span))) / 2
+
     def planes(self, image: Image, workers: int = 1) -> Planes:
         """Convert an image. Each pixel's result depends on that pixel alone."""
         pixels = image.pixels
         height, width = image.shape
-        full_scale = self.full_scale * _white(pixels.dtype.name) / _white(self.dtype)
+        full_scale = self.full_scale * _conversion(image, self.dtype, self._middle)
         out = np.empty((3 if self.color == "srgb" else self.n_channels, height, width), np.float32)
         if self.color == "bands":
             run_bands(
@@ -119,11 +125,10 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     """Choose the value range from robust percentiles of a sample of the images' valid pixels."""
     first = images[0]
     dtype = first.pixels.dtype.name
-    count = max(_SAMPLE_PIXELS // len(images), 256)
-    sample = np.concatenate(
-        [_sample(each, count) * (_white(dtype) / _white(each.pixels.dtype.name)) for each in images],
-        axis=1,
-    )
+    samples = [_sample(image, max(_SAMPLE_PIXELS // len(images), 256)) for image in images]
+    middle = float(np.abs(samples[0]).mean())
+    factors = [_conversion(image, dtype, middle) for image in images]
+    sample = np.hstack([each / factor for each, factor in zip(samples, factors, strict=True)])
     ordered = np.sort(sample, axis=1)
     skip = int(_OUTLIER_SHARE * ordered.shape[1])
     ends = ordered[:, [skip, -1 - skip]]
@@ -163,9 +168,20 @@ def _spread(count: int) -> np.ndarray:
     return np.sort(np.arange(count) * ((5**0.5 - 1) / 2) % 1)
 
 
-def _white(dtype: str) -> float:
-    """White by each dtype's custom, which relates images of different dtypes under one model."""
-    return {"uint8": 255.0, "uint16": 65535.0}.get(dtype, 1.0)
+def _conversion(image: Image, dtype: str, middle: float) -> float:
+    """How many times larger an image's values are than they would be in `dtype`.
+
+    A file may be converted with or without rescaling (floats run to 1, or still to 255), so take
+    the reading that brings its values nearest to `middle`, the size of those in `dtype`.
+    """
+    own = image.pixels.dtype.name
+    rescaled = _WHITES.get(own, 1.0) / _WHITES.get(dtype, 1.0)
+    if rescaled == 1 or (image.mask is not None and not image.mask.any()):
+        return 1.0
+    size = float(np.abs(_sample(image, _SAMPLE_PIXELS)).mean())
+    if not (size and middle):
+        return 1.0
+    return min(1.0, rescaled, key=lambda factor: abs(np.log(size / factor / middle)))
 
 
 def _unit(values: np.ndarray, full_scale: float) -> np.ndarray:

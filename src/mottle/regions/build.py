@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mottle.compute.threads import run_each
+from mottle.errors import MottleError
 from mottle.features.color import Planes
 from mottle.methods import TextureCue
 from mottle.regions.cells import Grid
@@ -20,6 +21,9 @@ from mottle.regions.relief import Relief, survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
 
+# Each takes about 2 kB while merging.
+MOST_SUPERPIXELS = 4_000_000
+
 
 def build_hierarchy(
     planes: Planes,
@@ -30,8 +34,7 @@ def build_hierarchy(
     pieces: np.ndarray | None = None,
 ) -> Hierarchy:
     """Merge superpixels by the `cost` of that name. Given `pieces` become the default cut."""
-    area = planes.values[0].size if planes.mask is None else np.count_nonzero(planes.mask)
-    grid, weights = Grid.choose(area, detail), load_weights(cost)
+    grid, weights = _choose_grid(planes, detail), load_weights(cost)
 
     def find_leaves() -> tuple[Relief, np.ndarray]:
         relief = survey(planes, grid, weights, workers)
@@ -47,7 +50,20 @@ def build_hierarchy(
         return Hierarchy(leaves, areas, merges.links, merges.levels, DEFAULT_LEVEL, workers)
     owners = np.zeros(len(areas) + 1, np.int32)
     owners[leaves] = pieces
-    return Hierarchy(leaves, areas, *_merge_through(graph, owners[1:], merge_all), 0.5, workers)
+    links, levels = _merge_through(graph, owners[1:], merge_all)
+    return Hierarchy(leaves, areas, links, levels, DEFAULT_LEVEL, workers)
+
+
+def _choose_grid(planes: Planes, detail: Detail) -> Grid:
+    extent = planes.values[0].size
+    area = extent if planes.mask is None else int(np.count_nonzero(planes.mask))
+    grid = Grid.choose(area, detail, extent)
+    if area > MOST_SUPERPIXELS * (grid.cell * grid.spacing) ** 2:
+        raise MottleError(
+            f"regions this small need over {MOST_SUPERPIXELS:,} superpixels: "
+            "ask for larger ones, or segment a part of the image"
+        )
+    return grid
 
 
 def _intersect(leaves: np.ndarray, pieces: np.ndarray, workers: int) -> np.ndarray:
@@ -64,5 +80,6 @@ def _merge_through(
         RegionGraph(graph.sums, graph.ends[inner], graph.borders[inner], graph.contacts[inner])
     )
     across = merge_all(contract(graph, within.owners))
-    levels = np.concatenate([within.levels, 1 + across.levels]) / 2
+    above = np.maximum((1 + across.levels) / 2, np.nextafter(np.float32(DEFAULT_LEVEL), 1))
+    levels = np.concatenate([within.levels / 2, above], dtype=np.float32)
     return np.concatenate([within.links, across.links]), levels

@@ -18,6 +18,10 @@ SPACING = 5
 # A region of a wanted size spans at least this many cells and superpixels, where pixels allow.
 _REGION_CELLS = 150
 _REGION_SUPERPIXELS = 4
+# Even a thumbnail has about this many superpixels.
+_FRAME_SUPERPIXELS = 400
+# A mask that keeps less than this of a large image does not make the grid any finer.
+_LEAST_VALID_SHARE = 1 / 64
 # The merge cost treats regions of a wanted size as if this many of them filled a photograph.
 _REGIONS_IN_FRAME = 20
 
@@ -33,12 +37,13 @@ class Grid:
     frame_area: float
 
     @classmethod
-    def choose(cls, area: int, detail: Detail) -> "Grid":
-        """The grid for an image with `area` valid pixels: relative to it, unless sizes are given."""
+    def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":
+        """The grid for `area` valid pixels of `extent`: relative, unless sizes are given."""
         size = detail.region_size or area / (detail.n_regions or 1)
-        cell = math.ceil(math.sqrt(area / FRAME_CELLS))
+        cell = math.ceil(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
         cell = max(1, min(cell, int(math.sqrt(size / _REGION_CELLS))))
-        spacing = max(1, min(SPACING, int(math.sqrt(size / _REGION_SUPERPIXELS) / cell)))
+        side = min(math.sqrt(size / _REGION_SUPERPIXELS), math.sqrt(area / _FRAME_SUPERPIXELS))
+        spacing = max(1, min(SPACING, round(side / cell)))
         frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
         return cls(cell, spacing, frame_area)
 

@@ -52,7 +52,7 @@ def contract(graph: RegionGraph, numbers: np.ndarray) -> RegionGraph:
 
 
 def group_borders(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's place among the distinct pairs (-1 if its ends are equal), and those, low first."""
+    """Each pair's place among the distinct ones (-1 for equal ends), and those, low end first."""
     places, ends = np.empty(len(pairs), np.int32), np.empty_like(pairs)
     table = np.full(2 << len(pairs).bit_length(), -1, np.int32)
     return places, ends[: _group_pairs(pairs, table, places, ends)]

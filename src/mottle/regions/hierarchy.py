@@ -1,5 +1,6 @@
 """Regions at every level of detail, as a tree of merges over superpixels."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from mottle.compute.jit import helper, kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.threads import run_bands
-from mottle.errors import MottleError
+from mottle.errors import MottleError, check_number
 from mottle.regions.detail import Detail
 
 
@@ -66,7 +67,14 @@ class Hierarchy:
         (merges at or below it are made). The mask and connectivity come first, then `min_size`,
         then the count, which is otherwise exact up to `n_leaves`.
         """
-        numbers = self.number_leaves(Detail(n_regions, region_size, min_size), level)
+        detail = Detail(n_regions, region_size, min_size)
+        numbers = self.number_leaves(detail, level)
+        if (self._count(detail) or 0) > self.n_leaves < self.leaf_areas.sum():
+            warnings.warn(
+                f"this hierarchy has only {self.n_leaves} regions: "
+                "give n_regions or region_size to segment for a finer one",
+                stacklevel=2,
+            )
         labels = np.empty_like(self.leaves)
         height, width = labels.shape
         run_bands(
@@ -82,13 +90,11 @@ class Hierarchy:
     def number_leaves(self, detail: Detail, level: float | None = None) -> np.ndarray:
         """The region number of each value of `leaves` (so 0 comes first) in one cut."""
         splits = self.splits(detail.min_size)
-        count = detail.n_regions
-        if detail.region_size is not None:
-            count = round(self.leaf_areas.sum() / detail.region_size)
+        count = self._count(detail)
         if count is None:
-            if level is not None and not 0 <= level <= 1:
-                raise MottleError(f"level must be from 0 to 1, not {level!r}")
-            undone = splits[self.levels[splits] > (self.level if level is None else level)]
+            level = self.level if level is None else level
+            check_number("level", level, least=0, most=1)
+            undone = splits[self.levels[splits] > level]
         elif level is None:
             n_pieces = self.n_leaves - len(self.links)
             undone = splits[max(0, len(splits) - max(0, count - n_pieces)) :]
@@ -101,6 +107,11 @@ class Hierarchy:
         strength = np.zeros(self.leaves.shape, np.float32)
         _paint_strength(self.leaves, self.links, self.levels, strength)
         return strength
+
+    def _count(self, detail: Detail) -> int | None:
+        if detail.region_size is None:
+            return detail.n_regions
+        return round(self.leaf_areas.sum() / detail.region_size)
 
     @lazy
     def _tree(self) -> tuple[np.ndarray, np.ndarray]:

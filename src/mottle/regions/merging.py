@@ -20,7 +20,7 @@ _FREE, _HOST, _TAKEN, _WAITING = range(4)
 
 @dataclass(frozen=True, eq=False)
 class Merges:
-    """`links` and `levels` as in `Hierarchy`, the graph that is left, and each region's place in it."""
+    """`links` and `levels` as in `Hierarchy`, the graph left, and each region's place in it."""
 
     links: np.ndarray
     levels: np.ndarray

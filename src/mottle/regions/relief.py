@@ -52,7 +52,7 @@ def _steepness(lab: np.ndarray) -> np.ndarray:
 
 
 def steepness(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The root of the weighted sum, over maps, of squared differences between opposite neighbours."""
+    """The root of the weighted sum, over maps, of squared steps between opposite neighbours."""
     out = np.zeros(maps.shape[1:], np.float32)
     _add_squared_steps(np.ascontiguousarray(maps), weights, out)
     return np.sqrt(out, out=out)

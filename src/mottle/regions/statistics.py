@@ -74,7 +74,7 @@ def _bin(position: np.float32) -> np.uint32:
 
 @helper
 def _chroma_bin(chroma: np.float32) -> np.uint32:
-    """Bins are narrow near grey, where most colours lie, and grey itself is in the middle of one."""
+    """Bins are narrow near grey, where most colours lie. Grey itself is in the middle of one."""
     return _bin(np.float32(7.5) + np.float32(10) * chroma / (abs(chroma) + np.float32(20)))
 
 
@@ -97,7 +97,7 @@ def _sum_samples(
     memberships: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Sample the maps at the middle of each cell, then at the spot of any leaf that those missed."""
+    """Sample the maps in the middle of each cell, then at the spot of any leaf that has none."""
     height, width = leaves.shape
     for sample in range(gradient.size + len(spots)):
         if sample < gradient.size:
@@ -144,7 +144,7 @@ def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int)
 
 @kernel
 def _list_pairs(leaves: np.ndarray, pairs: np.ndarray, spots: np.ndarray) -> int:
-    """List neighbouring pixels of different leaves: both leaves, and (y, x, downward) of the second."""
+    """List neighbouring pixels of two leaves: the leaves, and (y, x, downward) of the second."""
     count = 0
     for y in range(leaves.shape[0]):
         for down in range(2 if y else 1):

@@ -10,21 +10,23 @@ from mottle.regions.relief import CHROMA_WEIGHT, Relief
 _DEPTHS = 256
 # Squared colour distances well under this hardly move a border off its smooth course.
 _COLOR_TOLERANCE = 30.0
-GRADIENT_SHARE = 0.1
-SLIVER = 2
+# The gradient's share of the watershed's relief. It guides borders where the network sees none.
+_GRADIENT_SHARE, _HALF_GRADIENT = 0.1, 20
+# Pieces of fewer cells than this, which placing the borders cuts off, join a neighbour.
+_SLIVER = 2
 
 
 def find_superpixels(relief: Relief, workers: int) -> np.ndarray:
     """(H, W) int32: connected superpixels 1..n in raster order, and 0 where masked."""
     cell, spacing = relief.grid.cell, relief.grid.spacing
-    gradient = relief.gradient / (relief.gradient + 20)
-    height = (1 - GRADIENT_SHARE) * np.sqrt(relief.chances[0]) + GRADIENT_SHARE * gradient
+    gradient = relief.gradient / (relief.gradient + _HALF_GRADIENT)
+    height = (1 - _GRADIENT_SHARE) * np.sqrt(relief.chances[0]) + _GRADIENT_SHARE * gradient
     labels = _watershed(height, spacing)
     if cell > 1:
         labels = _enlarge(labels, relief, workers)
     if relief.mask is not None:
         labels *= relief.mask
-    return absorb_small(labels, min(SLIVER, spacing - 1) * cell**2, workers)[0]
+    return absorb_small(labels, min(_SLIVER, spacing - 1) * cell**2, workers)[0]
 
 
 def _watershed(height: np.ndarray, spacing: int) -> np.ndarray:

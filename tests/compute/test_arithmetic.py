@@ -1,0 +1,60 @@
+import threading
+
+import numpy as np
+import pytest
+from numba import njit
+
+from mottle.compute.products import BLOCK, matmul
+from mottle.compute.simd import fast_exp, fast_log
+from mottle.compute.threads import run_bands, run_each
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 7, BLOCK - 1), (4, 9, BLOCK), (13, 56, 1001)])
+def test_the_product_equals_numpys(shape):
+    rows, depth, width = shape
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(rows, depth)), rng.normal(size=(depth, width))
+    biases = rng.normal(size=rows).astype(np.float32)
+    expected = np.maximum(left @ right + biases[:, None], 0)
+    np.testing.assert_allclose(matmul(left, right, biases, 0.0), expected, atol=1e-4)
+
+
+def test_a_column_of_the_product_does_not_depend_on_its_place():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(6, 20)), rng.normal(size=(20, 500))
+    np.testing.assert_array_equal(matmul(left, right)[:, 101:108], matmul(left, right[:, 101:108]))
+
+
+def test_the_fast_logarithm_and_exponential_hold_their_precision():
+    both = njit(lambda value: (fast_log(value), fast_exp(value)))
+    for value in np.geomspace(1e-6, 70, 500, dtype=np.float32):
+        logarithm, exponential = both(value)
+        assert logarithm == pytest.approx(np.log(value), abs=1e-5)
+        assert exponential == pytest.approx(np.exp(float(value)), rel=1e-5)
+
+
+def test_bands_cover_the_rows_once_whatever_the_workers():
+    bands = [
+        run_bands(lambda *band: band, rows=1001, row_cost=500, workers=workers)
+        for workers in (1, 3)
+    ]
+    assert bands[0] == bands[1]
+    assert len(bands[0]) > 1
+    assert [row for band in bands[0] for row in range(*band)] == list(range(1001))
+
+
+def test_jobs_may_nest():
+    sums = run_each(lambda n: sum(run_each(abs, range(n), 4)), range(20), 4)
+    assert sums == [n * (n - 1) // 2 for n in range(20)]
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    caller, both_started = threading.current_thread(), threading.Barrier(2)
+
+    def job(_):
+        both_started.wait(10)
+        if threading.current_thread() is not caller:
+            raise KeyError("lost")
+
+    with pytest.raises(KeyError, match="lost"):
+        run_each(job, range(2), 2)

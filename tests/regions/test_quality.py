@@ -1,0 +1,128 @@
+import numpy as np
+import PIL.Image
+import pytest
+from partitions import assert_regions, assert_same_partition
+from scipy.spatial import KDTree
+from skimage import data as pictures
+
+import mottle
+from mottle.evaluation.files import read_maps
+from mottle.metrics import score, summarize
+from mottle.regions import costs
+
+MERGES = ["learned", "formula"]
+
+
+def segment(image, merge="learned", **options):
+    return mottle.segment(image, method=mottle.Refined(merge=merge), **options)
+
+
+def grains(side, count):
+    """Noisy grains of random shades, and their layout."""
+    rng = np.random.default_rng(0)
+    pixels = np.indices((side, side)).transpose(1, 2, 0)
+    layout = KDTree(rng.uniform(0, side, (count, 2))).query(pixels)[1]
+    image = rng.uniform(40, 215, (count, 3))[layout] + rng.normal(0, 5, (side, side, 3))
+    return image.clip(0, 255).astype(np.uint8), layout
+
+
+@pytest.mark.parametrize(
+    ("merge", "pri", "voi", "covering"),
+    [("learned", 0.820, 1.50, 0.635), ("formula", 0.790, 1.65, 0.590)],
+)
+def test_photographs_are_segmented_as_people_do(data, merge, pri, voi, covering):
+    mean = summarize(
+        score(
+            segment(path, merge).regions, read_maps(data / f"bsds/groundTruth/val/{path.stem}.mat")
+        )
+        for path in sorted(data.glob("bsds/images/val/*.jpg"))
+    )
+    assert mean.pri >= pri
+    assert mean.voi <= voi
+    assert mean.covering >= covering
+
+
+@pytest.mark.parametrize("merge", MERGES)
+@pytest.mark.parametrize("step", [1, 2])
+def test_halves_are_two_regions(halves, merge, step):
+    expected = np.indices((64, 64))[1] // 32
+    assert_same_partition(segment(halves[::step, ::step], merge).regions, expected[::step, ::step])
+
+
+@pytest.mark.parametrize("merge", MERGES)
+@pytest.mark.parametrize("noise", [0, 20])
+def test_a_plain_image_is_one_region(merge, noise):
+    image = np.random.default_rng(0).normal(128, noise, (200, 300, 3)).astype(np.uint8)
+    assert segment(image, merge).regions.max() == 1
+
+
+def test_one_texture_is_one_region():
+    assert segment(pictures.gravel()).regions.max() == 1
+
+
+def test_the_formula_reads_no_weights(halves, monkeypatch):
+    costs.load_weights.cache_clear()
+    monkeypatch.setattr(costs, "WEIGHTS_FILE", "absent.npz")
+    assert segment(halves, "formula").regions.max() == 2
+    with pytest.raises(FileNotFoundError):
+        _ = segment(halves).regions
+
+
+@pytest.mark.parametrize("band", range(6))
+def test_every_band_can_part_regions(band):
+    image = np.random.default_rng(0).normal(1000, 20, (96, 96, 6))
+    disc = np.hypot(*np.indices((96, 96)) - 48) < 30
+    image[disc, band] += 300
+    assert_same_partition(segment(image, channel_axis=-1).regions, disc, 0.98)
+
+
+def test_an_enlarged_photograph_has_about_the_same_regions():
+    small = PIL.Image.fromarray(pictures.coffee()).reduce(2)
+    large = small.resize((4 * small.width, 4 * small.height), PIL.Image.Resampling.BICUBIC)
+    assert score(segment(large).regions[2::4, 2::4], segment(small).regions).pri > 0.9
+
+
+def test_borders_follow_the_full_size_edge():
+    disc = np.hypot(*np.indices((2000, 2000)) - 987) < 611
+    image = np.where(disc[..., None], (200, 120, 40), (40, 90, 160)).astype(np.uint8)
+    regions = segment(image).regions
+    assert regions.max() == 2
+    assert np.count_nonzero((regions == regions[987, 987]) != disc) < 0.1 * 2 * np.pi * 611
+
+
+@pytest.mark.parametrize("merge", MERGES)
+def test_a_small_region_size_finds_the_grains_of_a_large_micrograph(merge):
+    image, layout = grains(1200, 3000)
+    regions = segment(image, merge, region_size=layout.size // 3000).regions
+    assert score(regions, layout).covering > 0.85
+
+
+@pytest.mark.parametrize("method", ["refined", "paper"])
+@pytest.mark.parametrize("count", [1, 12, 5000])
+def test_a_region_count_is_met_exactly(method, count):
+    regions = mottle.segment(pictures.coffee()[::2, ::2], method=method, n_regions=count).regions
+    assert regions.max() == count
+    assert_regions(regions)
+
+
+def test_the_papers_regions_are_its_hierarchys_default_cut():
+    result = mottle.segment(pictures.coffee()[::2, ::2], method="paper")
+    np.testing.assert_array_equal(result.hierarchy.cut(), result.regions)
+
+
+def test_the_mask_comes_before_the_size_and_the_count(halves):
+    mask = np.ones((64, 64), bool)
+    mask[20] = mask[:20, 2] = False
+    regions = segment(halves, mask=mask, n_regions=1, min_size=100).regions
+    assert sorted(np.bincount(regions.ravel())[1:]) == [40, 20 * 61, 43 * 64]
+
+
+def test_no_region_of_a_thin_section_is_under_the_least_size(data):
+    result = segment(data / "formats/domain/rock_thin_section.png", region_size=300, min_size=50)
+    assert result.regions.max() > 300
+    assert np.bincount(result.regions.ravel())[1:].min() >= 50
+
+
+def test_too_many_superpixels_are_refused():
+    with pytest.raises(mottle.MottleError, match="superpixels"):
+        _ = segment(np.zeros((2100, 2100), np.uint8), region_size=2).regions
