@@ -77,7 +77,7 @@ def test_every_band_can_part_regions(band):
 
 
 def test_an_enlarged_photograph_has_about_the_same_regions():
-    small = PIL.Image.fromarray(pictures.coffee()).reduce(2)
+    small = PIL.Image.fromarray(pictures.coffee())
     large = small.resize((4 * small.width, 4 * small.height), PIL.Image.Resampling.BICUBIC)
     assert score(segment(large).regions[2::4, 2::4], segment(small).regions).pri > 0.9
 

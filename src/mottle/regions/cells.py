@@ -11,8 +11,8 @@ from mottle.compute.threads import run_bands
 from mottle.features.color import Planes
 from mottle.regions.detail import Detail
 
-# A frame is seen on at most this many cells. More find finer things, and cost time in proportion.
-FRAME_CELLS = 45_000
+# A frame is seen on about this many cells. More find finer things, and cost time in proportion.
+FRAME_CELLS = 36_000
 # The side of a superpixel, in cells. Smaller ones follow thin things; larger ones merge faster.
 SPACING = 5
 # A region of a wanted size spans at least this many cells and superpixels, where pixels allow.
@@ -40,12 +40,19 @@ class Grid:
     def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":
         """The grid for `area` valid pixels of `extent`: relative, unless sizes are given."""
         size = detail.region_size or area / (detail.n_regions or 1)
-        cell = math.ceil(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
+        cell = _on_ladder(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
         cell = max(1, min(cell, int(math.sqrt(size / _REGION_CELLS))))
         side = min(math.sqrt(size / _REGION_SUPERPIXELS), math.sqrt(area / _FRAME_SUPERPIXELS))
         spacing = max(1, min(SPACING, round(side / cell)))
         frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
         return cls(cell, spacing, frame_area)
+
+
+def _on_ladder(side: float) -> int:
+    """The nearest of 1, 2, 3, 4, 6, 8, 12…, so that doubling an image exactly doubles its cells."""
+    octave = 2 ** math.floor(math.log2(side))
+    nearest = min(octave, 1.5 * octave, 2 * octave, key=lambda rung: abs(math.log(rung / side)))
+    return math.ceil(nearest)
 
 
 def lab_like(planes: Planes) -> np.ndarray:

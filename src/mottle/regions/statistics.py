@@ -104,7 +104,7 @@ def _sum_samples(
             row = _divide(sample, gradient.shape[1])
             y = min(row * cell + cell // 2, height - 1)
             x = min((sample - row * gradient.shape[1]) * cell + cell // 2, width - 1)
-        elif sums[sample - gradient.size, column.SAMPLES] == 0:
+        elif sample > gradient.size and sums[sample - gradient.size, column.SAMPLES] == 0:
             y, x = spots[sample - gradient.size, 0], spots[sample - gradient.size, 1]
         else:
             continue
