@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,16 @@ def run(
         times.append(time.process_time() - start)
         scores.append(score(labels, photograph.truths))
     return scores, 1000 * float(np.median(times))
+
+
+def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
+    """A job's result, and its least time in ms."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = job()
+        times.append(1000 * (time.perf_counter() - start))
+    return result, min(times)
 
 
 def figures(scores: list[Scores]) -> list[str]:

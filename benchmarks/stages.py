@@ -6,13 +6,10 @@ fuzzy-c-means pins NumPy 1 but runs on NumPy 2: `pip install --no-deps fuzzy-c-m
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
-from bsds300 import image_paths, print_header, print_row
+from bsds300 import image_paths, print_header, print_row, timed
 from scipy.spatial.distance import cdist, pdist
 from sklearn import datasets, manifold
 
@@ -28,16 +25,6 @@ CLUSTERINGS = [
 LARGE_CLUSTERINGS = [(1_000_000, 64, 1.5), (10_000_000, 3, 2.0)]
 # The peers stop when the root of the summed squared changes of all memberships is below this.
 PEER_ERROR = 0.005
-
-
-def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
-    """A job's result, and its least time in ms."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = job()
-        times.append(1000 * (time.perf_counter() - start))
-    return result, min(times)
 
 
 def photographs(count: int) -> list[np.ndarray]:

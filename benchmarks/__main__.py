@@ -1,0 +1,26 @@
+"""Run the benchmarks one after another, each in a process of its own, and print their tables.
+
+python benchmarks [NAME...]
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = (
+    "regions",
+    "classes",
+    "table1",
+    "reducers",
+    "speed",
+    "stages",
+    "command",
+    "outputs",
+    "large",
+)
+
+for name in sys.argv[1:] or NAMES:
+    if name not in NAMES:
+        sys.exit(f"no benchmark is called {name}: choose from {', '.join(NAMES)}")
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
