@@ -3,7 +3,6 @@
 import numpy as np
 
 from mottle.compute.products import matmul
-from mottle.refined._t import T
 
 AXES = 8
 # Added to a covariance as a share of its mean variance: it keeps quiet directions from ruling.
@@ -20,7 +19,7 @@ def covariance(rows: np.ndarray, weights: np.ndarray, floor: np.ndarray) -> np.n
     size = len(floor)
     spread = matmul(rows.T[:size] * weights, rows)[:, :size].astype(np.float64)
     spread /= max(float(weights.sum()), 1e-9)
-    spread.flat[:: size + 1] += T.ridge * spread.trace() / size + floor
+    spread.flat[:: size + 1] += _RIDGE * spread.trace() / size + floor
     return spread
 
 

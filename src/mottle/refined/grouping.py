@@ -10,16 +10,28 @@ import numpy as np
 
 from mottle.compute.products import matmul
 from mottle.features.grids import flat
-from mottle.refined._t import T
-from mottle.refined.merging import Partition
+from mottle.refined.partition import Partition, abruptness, reduced, squared_gaps
+
+# A difference matters if it explains the first share of the image's variance, is at least as
+# abrupt as the second, and is at least the third in size (1 is 10 of L).
+_LEAST_SHARE, _LEAST_ABRUPTNESS, _LEAST_VISIBLE = 0.03, 0.35, 0.4
+# How a cost grows with a pair's size and falls with its border. Ward's rule, 1 and 0, would halve
+# a large field before it kept a small lake.
+_SIZE_POWER, _BORDER_POWER = 0.25, 0.5
+# Every border counts as longer by this share of the image's side.
+_SHORT_BORDER = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Clusters, and the class (counted from 0) that each belongs to."""
+    """Clusters, and the class (counted from 0) that each belongs to.
+
+    It is `doubtful` if the classes are not known to differ beyond chance.
+    """
 
     partition: Partition
     groups: np.ndarray
+    doubtful: bool = True
 
     @property
     def count(self) -> int:
@@ -27,57 +39,41 @@ class Grouping:
         return int(self.groups.max()) + 1
 
 
-def appearance(size: int, n_colors: int, texture: float) -> np.ndarray:
-    """The matrix that takes features to where distance is visible difference, 1 for 10 of L."""
-    metric = np.diag(np.where(np.arange(size) < n_colors, T.cw, T.ow * texture))
-    metric[0, 0] = 1
-    # How busy a place is counts less than how its energy is shared: every edge is busy.
-    count = size - n_colors
-    metric[n_colors:, n_colors:] += texture * (T.bw / count**0.5 - T.ow) / count
-    return metric.astype(np.float32)
+def group_down(
+    partition: Partition, metric: np.ndarray, n_classes: int | None, interleaved: bool
+) -> list[Grouping]:
+    """Join pairs until all that are left matter, and at most `n_classes` are. Returns each step.
 
-
-def group_down(partition: Partition, metric: np.ndarray, n_classes: int | None) -> list[Grouping]:
-    """Join pairs until all that are left matter, and at most `n_classes` are. Returns each step."""
+    `metric` takes features to where distance is visible difference. With `interleaved`, classes
+    are expected to lie among each other, like grains and pores, and join by Ward's rule.
+    """
     means = partition.means @ metric
-    weights = means @ metric
-    scores = matmul(weights, flat(partition.sample.weighted[:-1]))
-    _, borders, steps = partition.compare(scores)
-    squares = _squared_distances(means)
-    steps /= 0.8 * np.sqrt(squares)
-    sizes, cores = partition.sizes.astype(float), partition.cores.astype(float)
-    total, groups = sizes.sum(), np.arange(partition.count)
-    variance = sizes @ np.square(means - sizes @ means / total).sum(axis=1)
-    fine = partition.sample.reach < 0.6
+    pairs = partition.compare(matmul(means @ metric, flat(partition.sample.weighted[:-1])))
+    squares = squared_gaps(means)
+    borders, steps = pairs.borders, pairs.steps / np.sqrt(squares)
+    sizes, cores, groups = partition.sizes, partition.cores, np.arange(partition.count)
+    scatter = sizes @ np.square(means - sizes @ means / sizes.sum()).sum(axis=1)
+    short_border = _SHORT_BORDER * np.sqrt(sizes.sum())
     history = [Grouping(partition, groups)]
     for count in range(partition.count, 1, -1):
-        abrupt = np.clip((steps / np.sqrt(squares) + 3) / (borders + 3), 0.05, 1)
-        reduced = cores[:, None] * cores / (cores[:, None] + cores)
-        costs = squares * abrupt**T.gs * reduced ** (T.fgb if fine else T.gb) / (borders + T.gc * total**0.5) ** (T.fgg if fine else T.gg)
-        costs.flat[:: count + 1] = np.inf
-        lost = squares * reduced * abrupt**2
-        matters = (lost > T.share * variance) & (abrupt > T.ramp) & (squares > T.seen**2)
-        matters.flat[:: count + 1] = True
-        if T.first or not n_classes:
-            if not matters.all():
-                costs[matters] = np.inf
-            elif count <= (n_classes or count):
-                break
-        elif count <= n_classes and matters.flat[costs.argmin()]:
+        abrupt, both = abruptness(steps / np.sqrt(squares), borders), reduced(cores)
+        if interleaved:
+            costs = squares * reduced(sizes)
+        else:
+            costs = squares * abrupt * both**_SIZE_POWER / (borders + short_border) ** _BORDER_POWER
+        matters = squares * both * abrupt**2 > _LEAST_SHARE * scatter
+        matters &= (abrupt > _LEAST_ABRUPTNESS) & (squares > _LEAST_VISIBLE**2)
+        costs.flat[:: count + 1], matters.flat[:: count + 1] = np.inf, True
+        if matters.all() and count <= (n_classes or count):
             break
+        if not matters.all() and not (interleaved and count > (n_classes or count)):
+            costs[matters] = np.inf
         kept, joined = divmod(int(costs.argmin()), count)
-        means[kept] += (means[joined] - means[kept]) * sizes[joined] / (sizes[kept] + sizes[joined])
         targets = np.arange(count) - (np.arange(count) > joined)
         targets[joined] = targets[kept]
         join = (targets == np.arange(count - 1)[:, None]).astype(float)
-        sizes, cores, groups = join @ sizes, join @ cores, targets[groups]
+        means, sizes = (join * sizes) @ means / (join @ sizes)[:, None], join @ sizes
         borders, steps = join @ borders @ join.T, join @ steps @ join.T
-        means = means[np.arange(count) != joined]
-        squares = _squared_distances(means)
+        cores, groups, squares = join @ cores, targets[groups], squared_gaps(means)
         history.append(Grouping(partition, groups))
     return history
-
-
-def _squared_distances(points: np.ndarray) -> np.ndarray:
-    products = points @ points.T
-    return np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 1e-9)

@@ -11,12 +11,20 @@ from mottle.features.color import Planes
 from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat, halve, local_means, soften, winners
 from mottle.methods import TextureCue
-from mottle.refined._t import T
-from mottle.refined.classifier import RefinedClassifier, block_side
+from mottle.refined.classifier import RefinedClassifier
+from mottle.refined.pixel_classes import ANYWHERE, ANYWHERE_SCORE
 from mottle.refined.retouch import LIGHT_CELL, denoise, find_light
+from mottle.refined.sample import WINDOW_BLUR
+from mottle.refined.scorer import block_side
 
 # Scores that one thread holds at a time, which stay in its cache.
 _PIECE = 150_000
+# Scores are multiplied by this, so that a membership is about the chance of being right.
+_SHARPNESS = 1.0
+# The cue's blur in cells: enough to calm a texture, too little to move a border.
+_CUE_BLUR = 0.7
+# Chroma that is unlike anything to a model fitted on grey.
+_TINTED = 10.0
 
 
 class RefinedMaps:
@@ -50,12 +58,12 @@ class RefinedMaps:
         """Each class's score (K, h, w) before its colour's."""
         rows = self._classifier.rows
         scores = self.cell_scores[rows]
-        scores[rows < 0] = -T.anyw
+        scores[rows == ANYWHERE] = ANYWHERE_SCORE
         return scores
 
     @lazy
     def _light(self) -> np.ndarray:
-        return find_light(self.features, self._cell, self._classifier.retouch.power)
+        return find_light(self.features, self._cell, self._classifier.colors.retouch.power)
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -90,9 +98,12 @@ class RefinedMaps:
         if block > self._cell:
             blocks = halve(blocks, self._workers)
         reach = self._classifier.scorer.reach * self._cell / block
-        means = local_means(blocks, T.ss * reach, self._workers)
+        means = local_means(blocks, WINDOW_BLUR * reach, self._workers)
         novelty = self._classifier.familiar.novelty(flat(means))
-        return self._enlarged(novelty.reshape(1, *means.shape[1:]), block)[..., 0]
+        novelty = self._enlarged(novelty.reshape(1, *means.shape[1:]), block)[..., 0]
+        if self._planes.color == "srgb" and len(self.colors) == 1:
+            np.maximum(novelty, np.hypot(*self._planes.values[1:]) / _TINTED, out=novelty)
+        return novelty
 
     @lazy
     def cue(self) -> TextureCue:
@@ -100,7 +111,9 @@ class RefinedMaps:
         rows, columns = (-(-length // self._cell) for length in self._planes.shape)
         shares = soften(self.scores, np.ones_like(self.scores[0]))[0]
         inside = np.s_[:, :rows, :columns]
-        return TextureCue(self._projected(0.7)[inside].copy(), shares[inside].copy(), self._cell)
+        return TextureCue(
+            self._projected(_CUE_BLUR)[inside].copy(), shares[inside].copy(), self._cell
+        )
 
     def _projected(self, sigma: float) -> np.ndarray:
         axes = self._classifier.embedder.axes
@@ -110,7 +123,7 @@ class RefinedMaps:
 
     def _pixel_scores(self, start: int, stop: int) -> np.ndarray:
         scores = enlarge(self.scores, self._cell, self._planes.shape, start, stop)
-        retouch, mask = self._classifier.retouch, self._planes.mask
+        retouch, mask = self._classifier.colors.retouch, self._planes.mask
         pixels = flat(self.colors[:, start:stop])
         if retouch.denoise:
             around = slice(max(start - 1, 0), stop + 1)
@@ -119,13 +132,15 @@ class RefinedMaps:
         colors = np.empty((len(pixels), scores.shape[1]), np.float32)
         colors[:, : pixels.shape[1]], colors[:, pixels.shape[1] :] = pixels, 0
         if retouch.light_range:
-            light = enlarge(self._light, max(self._cell, LIGHT_CELL), self._planes.shape, start, stop)
+            light = enlarge(
+                self._light, max(self._cell, LIGHT_CELL), self._planes.shape, start, stop
+            )
             retouch.even_out(colors[0], light[0])
         return self._classifier.colors.add_to(scores, colors)
 
     def _pixel_shares(self, start: int, stop: int) -> np.ndarray:
         scores = self._pixel_scores(start, stop)
-        scores *= T.temp
+        scores *= _SHARPNESS
         return soften(scores, np.ones_like(scores[0]))[0]
 
     def _enlarged(self, maps: np.ndarray, cell: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from mottle.embedding.stress import distances_between
 from mottle.embedding.whitening import whitener
 from mottle.errors import MottleError, check_table
 from mottle.features.grids import flat
-from mottle.refined.colors import MOST_CLASSES
-from mottle.refined.merging import Partition
-from mottle.refined.seeding import MOST_FEATURES, with_bias
+from mottle.features.texture import MOST_FEATURES
+from mottle.refined.partition import Partition
+from mottle.refined.scorer import MOST_CLUSTERS
 
 # A class reaches this much further than all but the farthest share of its own blocks.
 _MARGIN, _FARTHEST_SHARE = 1.5, 0.01
@@ -28,8 +28,8 @@ class Familiar:
 
     def __post_init__(self) -> None:
         check_table("the whitening", self.whiten, (MOST_FEATURES, MOST_FEATURES))
-        check_table("the classes' centres", self.centers, (MOST_CLASSES, MOST_FEATURES))
-        check_table("the classes' radii", self.radii, (MOST_CLASSES,))
+        check_table("the classes' centres", self.centers, (MOST_CLUSTERS, MOST_FEATURES))
+        check_table("the classes' radii", self.radii, (MOST_CLUSTERS,))
         if self.centers.shape != (len(self.radii), len(self.whiten)) or self.radii.min() < 1e-3:
             raise MottleError("the classes' centres and radii do not match")
 
@@ -45,7 +45,7 @@ class Familiar:
         radii = np.maximum(
             _MARGIN * distances[np.arange(len(centers)), -1 - skipped], _LEAST_RADIUS
         )
-        return cls(with_bias(whiten, sample.mean), centers, radii)
+        return cls(sample.uncentred(whiten), centers, radii)
 
     def novelty(self, means: np.ndarray) -> np.ndarray:
         """For features (D, n), the distance to the nearest ball's centre in its radii."""

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.compute.packs import PACK
 from mottle.errors import check_number
-from mottle.features.enlarge import enlarge, read_at
 from mottle.features.grids import blur_radius, halve, local_means
 from mottle.features.texture import LIGHTNESS_UNIT
-from mottle.refined._t import T
 
 LIGHT_CELL = 16
+# In such cells. Wider follows the light less closely; narrower takes large grains for light.
+_LIGHT_BLUR = 2.5
 # Added to lightness before it is divided, since the darkest values are mostly noise.
 _DARK = 10.0
 _MIDDLE = 50.0
@@ -22,7 +21,7 @@ class Retouch:
     """What is done to pixels before their colours are judged.
 
     With `denoise`, each is averaged with its neighbours. With a `light_range` over 0, the first
-    plane is scaled so that its wide mean becomes `light`, as far as that mean is in the range.
+    plane is scaled so that its wide `power` mean becomes `light`, if that mean is in the range.
     """
 
     denoise: bool = False
@@ -31,13 +30,13 @@ class Retouch:
     light_range: float = 0.0
 
     def __post_init__(self) -> None:
-        check_number("the light", self.light, least=-1e4, most=1e4)
+        check_number("the light", self.light, least=-_DARK, most=1e4)
         check_number("the range of light", self.light_range, least=0, most=1e4)
+        check_number("the power of the light's mean", abs(self.power), least=1, most=16)
 
-    @property
-    def radius(self) -> int:
-        """How many pixels away it looks."""
-        return (blur_radius(T.ls) + 2) * LIGHT_CELL if self.light_range else 1
+    def radius(self, cell: int) -> int:
+        """How many pixels away it looks, from features on cells of `cell` pixels."""
+        return (blur_radius(_LIGHT_BLUR) + 2) * max(cell, LIGHT_CELL) if self.light_range else 1
 
     def even_out(self, lightness: np.ndarray, light: np.ndarray) -> None:
         """In place: correct pixels' lightness for the `light` that `find_light` gives there."""
@@ -59,7 +58,7 @@ def find_light(features: np.ndarray, cell: int, power: float) -> np.ndarray:
     weighted[0] = ((lightness.clip(0, 150) + _DARK) / _MIDDLE) ** power * weighted[1]
     for _ in range((LIGHT_CELL // cell).bit_length() - 1):
         weighted = halve(weighted)
-    return np.maximum(local_means(weighted, T.ls), 1e-20) ** (1 / power) * _MIDDLE - _DARK
+    return np.maximum(local_means(weighted, _LIGHT_BLUR), 1e-20) ** (1 / power) * _MIDDLE - _DARK
 
 
 def denoise(colors: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -81,7 +80,9 @@ def denoise_at(
     height, width = colors.shape[1:]
     down, right = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
     y, x = rows + down, columns + right
-    weights = (2 - abs(down)) * (2 - abs(right)) * ((y >= 0) & (y < height) & (x >= 0) & (x < width))
+    weights = (
+        (2 - abs(down)) * (2 - abs(right)) * ((y >= 0) & (y < height) & (x >= 0) & (x < width))
+    )
     places = (y * width + x).clip(0, height * width - 1)
     weights = (weights if mask is None else weights * mask.take(places)).astype(np.float32)
     values = colors.reshape(len(colors), -1).take(places, axis=1)

@@ -6,8 +6,10 @@ import numpy as np
 
 from mottle.compute.products import BLOCK
 from mottle.features.grids import blur, flat, grid_shape, local_means
-from mottle.features.window_choice import spread
-from mottle.refined._t import T
+from mottle.features.places import spread
+from mottle.features.texture import CELL
+from mottle.refined.pyramid import Pyramid
+from mottle.refined.scorer import block_side
 
 # More blocks than this are sampled by patches, or by one patch an image where that is more.
 _MOST_BLOCKS = 32_768
@@ -15,6 +17,10 @@ _PATCH = 28
 # Empty blocks between patches, which no blur crosses.
 _GAP = 4
 _COVARIANCE_BLOCKS = 1280
+# Above this many pixels, blocks of one cell are too slow, and are kept for the smallest windows.
+_SMALL_IMAGE, _SMALL_WINDOW = 100_000, 12
+# The blur that makes a window's mean, in quarters of the window.
+WINDOW_BLUR = 1.2
 
 
 class BlockSample:
@@ -22,38 +28,45 @@ class BlockSample:
 
     Attributes
     ----------
+    reach : float
+        A quarter of the window, in blocks.
+    places, few_places : (n,) integers
+        The flat places of the valid blocks, and of enough of them for a covariance.
     mean : (D,) float32
         What was taken from the features.
     weighted : (D + 1, h, w)
         The features times each block's share of valid pixels, and that share.
     colors : (P, h·w)
-        One pixel from the middle of each block.
+        One pixel of each block.
     smooth : (D, h, w)
         The features' means over the window.
     rows : (h·w, ≥D)
         Their means over half the window, one block a row, with columns of 0 to fill a vector.
     """
 
-    def __init__(
-        self,
-        grids: Sequence[np.ndarray],
-        pixels: Sequence[np.ndarray],
-        reach: float,
-        rng: np.random.Generator,
-    ) -> None:
-        self.reach = reach
-        self.weighted, colors = _lay_out(grids, pixels, rng)
+    def __init__(self, pyramid: Pyramid, window: int, rng: np.random.Generator) -> None:
+        block = block_side(window)
+        if pyramid.area > _SMALL_IMAGE and window >= _SMALL_WINDOW:
+            block = max(block, 2 * CELL)
+        self.reach = reach = max(window / (4 * block), 0.4)
+        pixels = [each[:, ::block, ::block] for each in pyramid.colors]
+        self.weighted, colors = _lay_out(pyramid.grids(block), pixels, rng)
         self.colors = flat(colors)
         self.weights = self.weighted[-1]
         totals = flat(self.weighted).sum(axis=1)
         self.mean = totals[:-1] / totals[-1]
         self.weighted[:-1] -= self.mean[:, None, None] * self.weights
         self.valid = self.weights >= 0.5 * self.weights.max()
-        self.nearby_weights = np.maximum(blur(self.valid[None].astype(np.float32), reach)[0], 1e-6)
         self.places = np.flatnonzero(self.valid)
+        self.nearby_valid = blur(self.valid[None].astype(np.float32), reach).take(self.places)
+        self.smooth = local_means(self.weighted, WINDOW_BLUR * reach)
+        self.rows = as_rows(flat(local_means(self.weighted, WINDOW_BLUR / 2 * reach)))
         self.few_places = spread(self.places, _COVARIANCE_BLOCKS, rng)
-        self.smooth = local_means(self.weighted, T.ss * reach)
-        self.rows = as_rows(flat(local_means(self.weighted, T.ps * reach)))
+        self.few_rows = self.rows.take(self.few_places, axis=0)
+
+    def uncentred(self, weights: np.ndarray, biases: np.ndarray | float = 0) -> np.ndarray:
+        """A linear map (K, D) of centred features, as one (K, D + 1) of weighted features."""
+        return np.column_stack([weights, biases - weights @ self.mean]).astype("float32", order="C")
 
 
 def as_rows(columns: np.ndarray) -> np.ndarray:

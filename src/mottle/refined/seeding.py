@@ -12,14 +12,18 @@ from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between, minimise_stress
 from mottle.embedding.whitening import AXES, structured_axes
 from mottle.errors import MottleError, check_table
-from mottle.features.grids import blur, flat
-from mottle.features.window_choice import nearby_pairs, spread
-from mottle.refined._t import T
+from mottle.features.grids import blur, flat, winners
+from mottle.features.places import nearby_pairs, spread
+from mottle.features.texture import MOST_FEATURES
 from mottle.refined.sample import BlockSample, as_rows
 
-MOST_FEATURES = 128
 _LANDMARKS = 32
-_PAIRS = 1024
+# The grain is measured on pairs of windows that lie the second number of quarter windows apart.
+_PAIRS, _LAG = 1024, 3
+# Centres are fitted on the calmest share of the blocks, or on so many of those.
+_CALM_SHARE, _CALM_BLOCKS, _BLOCKS_PER_CLUSTER = 0.7, 640, 16
+# In eight dimensions, a fuzzifier of 2 would draw the centres together.
+_FUZZIFIER = 1.5
 # An axis is needed if the image varies along it this many times as much as one texture does.
 _NEEDED_VARIANCE = 2.0
 
@@ -51,38 +55,38 @@ class Embedder:
         return place(distances, self.positions, start, steps=1, workers=workers)[0]
 
 
-def with_bias(weights: np.ndarray, mean: np.ndarray, bias: np.ndarray | float = 0) -> np.ndarray:
-    """A map of centred features (K, D) as one of weighted features and their weight (K, D + 1)."""
-    return np.column_stack([weights, bias - weights @ mean]).astype(np.float32, order="C")
-
-
 def seed_clusters(
     sample: BlockSample, floor: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[Embedder, np.ndarray]:
-    """The embedding, and each block's memberships (up to `count`, h, w) in it."""
+    """The embedding, and each block's cluster (h, w) among up to `count` in it."""
     smooth = flat(sample.smooth)
-    first, second = nearby_pairs(sample.valid, max(1, round(T.lag * sample.reach)), _PAIRS, rng)
+    first, second = nearby_pairs(sample.valid, max(1, round(_LAG * sample.reach)), _PAIRS, rng)
     steps = as_rows(smooth.take(first, axis=1) - smooth.take(second, axis=1))
     axes = structured_axes(as_rows(smooth.take(sample.few_places, axis=1)), steps, floor)
     points = matmul(axes, smooth)
     calm = _calm_places(points.reshape(AXES, *sample.valid.shape), sample)
-    calm = spread(calm, max(T.ns, 16 * count), rng)
-    columns, weights = padded(points[:, calm]), padded(np.ones((1, len(calm))))
+    calm = spread(calm, max(_CALM_BLOCKS, _BLOCKS_PER_CLUSTER * count), rng)
+    weights = padded(np.ones((1, len(calm))))
+    embedder = Embedder(sample.uncentred(axes), *_fit_landmarks(points[:, calm], weights, rng))
 
-    landmarks = np.ascontiguousarray(columns.T[choose_seeds(columns, weights, _LANDMARKS, rng)])
-    needed = max(3, np.count_nonzero(points[:, calm].var(axis=1) > _NEEDED_VARIANCE))
-    distances = distances_between(landmarks, landmarks.T)
-    np.fill_diagonal(distances, 0)
-    positions = minimise_stress(distances, landmarks[:, :needed], max_iter=3)
-    embedder = Embedder(with_bias(axes, sample.mean), landmarks, positions)
-    if T.mds:
-        points = embedder.place(points)
-
+    points = embedder.place(points)
     columns = padded(points[:, calm])
     seeds = columns.T[choose_seeds(columns, weights, count, rng)]
-    centers = converge(columns, weights, seeds, T.m, 0.02, 8)[0]
-    memberships = memberships_of(points, centers, T.m)
-    return embedder, memberships.reshape(-1, *sample.valid.shape)
+    centers = converge(columns, weights, seeds, _FUZZIFIER, tol=0.02, max_iter=8)[0]
+    labels = winners(memberships_of(points, centers, _FUZZIFIER))
+    return embedder, labels.astype(np.intp).reshape(sample.valid.shape)
+
+
+def _fit_landmarks(
+    points: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Landmarks among points (8, n), and their positions in as many dimensions as they need."""
+    columns = padded(points)
+    landmarks = np.ascontiguousarray(columns.T[choose_seeds(columns, weights, _LANDMARKS, rng)])
+    needed = max(3, np.count_nonzero(points.var(axis=1) > _NEEDED_VARIANCE))
+    distances = distances_between(landmarks, landmarks.T)
+    np.fill_diagonal(distances, 0)
+    return landmarks, minimise_stress(distances, landmarks[:, :needed], max_iter=3)
 
 
 def _calm_places(points: np.ndarray, sample: BlockSample) -> np.ndarray:
@@ -91,6 +95,6 @@ def _calm_places(points: np.ndarray, sample: BlockSample) -> np.ndarray:
     change[0, 1:-1] = np.square(points[:, 2:] - points[:, :-2]).sum(axis=0)
     change[0, :, 1:-1] += np.square(points[:, :, 2:] - points[:, :, :-2]).sum(axis=0)
     change = blur(change * sample.weights, 1.0).take(sample.places)
-    if len(change) < 256:
+    if len(change) < _CALM_BLOCKS // 2:
         return sample.places
-    return sample.places[change <= np.sort(change)[int(T.q * len(change))]]
+    return sample.places[change <= np.sort(change)[int(_CALM_SHARE * len(change))]]

@@ -1,0 +1,117 @@
+"""Recognise an image of a few plain colours, such as two phases, or vessels on a ground.
+
+Its pixels need no window, and a window would blur its small things into one texture.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mottle.refined.grouping import Grouping
+from mottle.refined.modes import Split, best_splits
+from mottle.refined.pixel_classes import RARE, PixelClasses
+from mottle.refined.pixel_sample import PixelSample
+from mottle.refined.retouch import LIGHT_CELL, Retouch, find_light
+from mottle.refined.survey import Survey
+
+# The light is tried as the local mean, and as the level of the lightest and the darkest phase.
+_LIGHT_POWERS = (1.0, 16.0, -16.0)
+# A retouch must make the colours this many times clearer.
+_EVEN_GAIN, _DENOISE_GAIN = 1.25, 1.08
+# Separations at which colours rival the classes that windows found, and at which they are stark.
+_CLEAR, _STARK = 5.0, 10.0
+# The share of the variance that plain colours must then explain: for a rare and stark colour on
+# one ground, where the windows' classes are unsure or misled by light, in a scene, and otherwise.
+_FOR_SPECKS, _FOR_DOUBT, _FOR_SCENE, _FOR_TEXTURES = 0.5, 0.8, 0.95, 0.98
+# A ground covers the first share of the image, and holds under the second of the rare colour.
+_GROUND, _CLEAN = 0.1, 0.03
+# Lightness this skewed is spots on a ground, though it has no second mode.
+_SPOTTED = 1.8
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The sample's colours under a retouch, and their best split."""
+
+    retouch: Retouch
+    colors: np.ndarray
+    light: np.ndarray | None
+    split: Split | None
+
+    @classmethod
+    def of(cls, retouch: Retouch, colors: np.ndarray, light: np.ndarray | None) -> "_View":
+        if light is not None:
+            colors = colors.copy()
+            retouch.even_out(colors[0], light)
+        splits = best_splits(colors, np.zeros(colors.shape[1], np.intp), 1)
+        return cls(retouch, colors, light, splits[0] if splits else None)
+
+    @property
+    def merit(self) -> float:
+        price = (_EVEN_GAIN if self.light is not None else 1) * _DENOISE_GAIN**self.retouch.denoise
+        return self.split.separation / price if self.split else 0
+
+
+def find_plain_colors(
+    pixels: PixelSample, grouping: Grouping, survey: Survey, n_classes: int | None, strength: float
+) -> tuple[Retouch, PixelClasses] | None:
+    """The classes of plain colours, if they describe the image better than `grouping` does."""
+    alone = grouping.count == 1
+    view = _clearest(pixels, survey, grouping.doubtful, alone)
+    split = view.split
+    if not alone and (split is None or split.separation < _CLEAR):
+        return None
+    found = PixelClasses.fit(view.colors, np.zeros_like(view.colors[:1]), strength)
+    two_tone_grain = split is not None and split.share > RARE and survey.grainy
+    if not two_tone_grain or (alone and n_classes):
+        found = found.with_distinct_colors(n_classes, alone=True)
+    if alone and found.count == 1 and _is_spotted(view.colors[0]):
+        found = found.completed(2)
+    if found.count == 1:
+        return None
+    if not alone and split is not None:
+        enough = _least_explained(view, split, grouping, survey)
+        if found.count < (n_classes or 1) or found.explained < enough:
+            return None
+    return view.retouch, found
+
+
+def _clearest(pixels: PixelSample, survey: Survey, doubtful: bool, alone: bool) -> _View:
+    """The view in which the pixels part most clearly in two."""
+    views = [_View.of(Retouch(), pixels.colors, None)]
+    cell = survey.cell
+    for power in _LIGHT_POWERS if doubtful else ():
+        lights = [find_light(grid, cell, power) for grid in pixels.pyramid.grids(cell)]
+        light = pixels.read(lights, max(cell, LIGHT_CELL))[0]
+        low, high = float(light.min()), float(light.max())
+        if high > low:
+            retouch = Retouch(False, power, (low + high) / 2, (high - low) / 2)
+            views.append(_View.of(retouch, pixels.colors, light))
+    if alone or survey.fine:
+        calm = pixels.denoised()
+        views += [_View.of(replace(v.retouch, denoise=True), calm, v.light) for v in views]
+    return max(views, key=lambda view: view.merit)
+
+
+def _least_explained(view: _View, split: Split, grouping: Grouping, survey: Survey) -> float:
+    if split.share < RARE and split.separation > _STARK and _count_grounds(split, grouping) < 2:
+        return _FOR_SPECKS
+    if not grouping.doubtful:
+        return _FOR_TEXTURES if split.separation > _STARK else np.inf
+    return _FOR_SCENE if survey.scene and view.light is None else _FOR_DOUBT
+
+
+def _count_grounds(split: Split, grouping: Grouping) -> int:
+    """How many large classes have hardly any of the split's rare colour."""
+    sample = grouping.partition.sample
+    owners = grouping.groups[grouping.partition.labels.take(sample.places)]
+    rare = split.smaller_part(sample.colors[:, sample.places], np.zeros_like(owners))
+    sizes = np.bincount(owners)
+    clean = np.bincount(owners, rare) < _CLEAN * sizes
+    return int(np.count_nonzero(clean & (sizes > _GROUND * len(owners))))
+
+
+def _is_spotted(lightness: np.ndarray) -> bool:
+    offsets = lightness - lightness.mean()
+    variance = float(np.mean(offsets * offsets)) + 1
+    return abs(float(np.mean(offsets * offsets * offsets))) > _SPOTTED * variance**1.5
