@@ -137,7 +137,7 @@ def _blur(
 @helper
 def _falling_exp(values: np.ndarray) -> np.ndarray:
     """Nearly `exp` of a pack that is at most 0: its series at 1/32 of the way, squared 5 times."""
-    step = max(values, -_FARTHEST) * (1 / 32)
+    step = max(values, full(-_FARTHEST)) * (1 / 32)
     power = 1 + step * (1 + step * 0.5)
     for _ in range(5):
         power *= power

@@ -25,7 +25,12 @@ _LEVELS = 3
 # Energies well under this, in units of L, are noise and not texture.
 _QUIET = 0.5
 # What one unit of L, and of a, b or a further band, counts for beside a unit of log energy.
-LIGHTNESS_UNIT, _CHROMA_UNIT = 0.1, 0.15
+_LIGHTNESS_UNIT, _CHROMA_UNIT = 0.1, 0.15
+
+
+def color_unit(plane: int) -> float:
+    """What a plane's mean is multiplied by to make its feature."""
+    return _CHROMA_UNIT if plane else _LIGHTNESS_UNIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +116,7 @@ class Describer:
         inside = np.s_[:, 2 : 2 + rows, 2 : 2 + columns]
         band = out[:, first_row : first_row + rows, :columns]
         means = halve(half)[inside]
-        np.multiply(means[0], LIGHTNESS_UNIT, out=band[0])
+        np.multiply(means[0], _LIGHTNESS_UNIT, out=band[0])
         np.multiply(means[1:], _CHROMA_UNIT, out=band[1 : self.n_planes])
         shares = np.ones((rows, columns), np.float32)
         if mask is not None:
@@ -249,8 +254,8 @@ def _energies(
                 _add(sums, 4, at, kept, _size(across))
                 _add(sums, 5, at, kept, _size(along))
                 _add(sums, 8, at, kept, _size(across - along))
-                _add(sums, 9, at, kept, max(across + along, 0))
-                _add(sums, 10, at, kept, max(0 - across - along, 0))
+                _add(sums, 9, at, kept, max(across + along, full(0)))
+                _add(sums, 10, at, kept, max(0 - across - along, full(0)))
                 saddle = full(0)
                 for diagonal in range(2):
                     shift = step * (1 - 2 * diagonal)

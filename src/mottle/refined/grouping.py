@@ -15,6 +15,8 @@ from mottle.refined.partition import Partition, abruptness, reduced, squared_gap
 # A difference matters if it explains the first share of the image's variance, is at least as
 # abrupt as the second, and is at least the third in size (1 is 10 of L).
 _LEAST_SHARE, _LEAST_ABRUPTNESS, _LEAST_VISIBLE = 0.03, 0.35, 0.4
+# A difference of the first size also matters in as little of the image as the second.
+_GLARING, _NOTICEABLE = 3.0, 0.005
 # How a cost grows with a pair's size and falls with its border. Ward's rule, 1 and 0, would halve
 # a large field before it kept a small lake.
 _SIZE_POWER, _BORDER_POWER = 0.25, 0.5
@@ -53,7 +55,8 @@ def group_down(
     borders, steps = pairs.borders, pairs.steps / np.sqrt(squares)
     sizes, cores, groups = partition.sizes, partition.cores, np.arange(partition.count)
     scatter = sizes @ np.square(means - sizes @ means / sizes.sum()).sum(axis=1)
-    short_border = _SHORT_BORDER * np.sqrt(sizes.sum())
+    total = sizes.sum()
+    short_border = _SHORT_BORDER * np.sqrt(total)
     history = [Grouping(partition, groups)]
     for count in range(partition.count, 1, -1):
         abrupt, both = abruptness(steps / np.sqrt(squares), borders), reduced(cores)
@@ -62,6 +65,7 @@ def group_down(
         else:
             costs = squares * abrupt * both**_SIZE_POWER / (borders + short_border) ** _BORDER_POWER
         matters = squares * both * abrupt**2 > _LEAST_SHARE * scatter
+        matters |= (squares * abrupt**2 > _GLARING**2) & (both > _NOTICEABLE * total)
         matters &= (abrupt > _LEAST_ABRUPTNESS) & (squares > _LEAST_VISIBLE**2)
         costs.flat[:: count + 1], matters.flat[:: count + 1] = np.inf, True
         if matters.all() and count <= (n_classes or count):

@@ -63,7 +63,8 @@ class RefinedMaps:
 
     @lazy
     def _light(self) -> np.ndarray:
-        return find_light(self.features, self._cell, self._classifier.colors.retouch.power)
+        retouch = self._classifier.colors.retouch
+        return find_light(self.features, self._cell, retouch.power, retouch.blur)
 
     @lazy
     def classes(self) -> np.ndarray:

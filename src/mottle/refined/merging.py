@@ -18,7 +18,7 @@ _LARGE = 350
 # threshold come from a logistic regression on pairs of clusters in mosaics.
 _SIZE_POWER, _CONTRAST_POWER, _BORDER_POWER = 0.72, 0.2, 0.3
 _SHORT_BORDER, _FULL_CONTRAST = 5, 40.0
-_THRESHOLD = 18.7
+_THRESHOLD = 18.0
 # All pairs that cost less than this, and share no cluster, merge in one round.
 _PLAINLY_ALIKE = 0.55
 _DOUBTFUL = 2.0
@@ -32,7 +32,7 @@ def merge_down(partition: Partition, n_classes: int | None) -> list[Grouping]:
     wanted, history = n_classes or 1, []
     while True:
         costs = merge_costs(partition)
-        doubtful = costs.max(where=np.isfinite(costs), initial=0) < _DOUBTFUL
+        doubtful = bool(costs.max(where=np.isfinite(costs), initial=0) < _DOUBTFUL)
         history.append(Grouping(partition, np.arange(partition.count), doubtful))
         spare = partition.count - wanted
         if partition.count == 1 or (costs.min() > 1 and (n_classes is None or spare <= 0)):
@@ -57,8 +57,8 @@ def merge_costs(partition: Partition) -> np.ndarray:
     pairs = partition.compare(matmul(partition.weights, flat(sample.smooth), partition.biases))
     gaps = np.maximum(pairs.gaps, 1e-6)
     faint = squared_gaps(partition.weights * np.sqrt(partition.floor))
-    separations = np.minimum(gaps / np.sqrt(pairs.variances + faint), _CERTAIN)
-    separations *= np.minimum(abruptness(pairs.steps / gaps, pairs.borders) / _EDGE, 1)
+    abrupt = np.minimum(abruptness(pairs.steps / gaps, pairs.borders) / _EDGE, 1)
+    separations = np.minimum(abrupt * gaps / np.sqrt(pairs.variances + faint), _CERTAIN)
     sizes = np.minimum(reduced(partition.cores) / sample.reach**2, _LARGE)
     contrasts = np.minimum(squared_gaps(partition.means) / _FULL_CONTRAST + 1e-3, 1)
     costs = np.maximum(separations - _CHANCE, separations / 10) / _THRESHOLD

@@ -8,11 +8,14 @@ import numpy as np
 from mottle.compute.jit import helper, kernel
 
 _BINS = 64
-_LEAST_PIXELS = 6
+_LEAST_PIXELS = 5
+# At this separation, a few pixels are enough.
+STARK = 10.0
 # Added to every standard deviation, so that steps too faint to see do not count as clear.
 _FAINT = 1.0
-# Two modes have a valley between them that is under this share of the lower peak.
-_VALLEY = 0.5
+# Two modes have a valley under the first share of the lower peak, and deeper than the second
+# number of standard errors.
+_VALLEY, _SIGNIFICANT = 0.5, 3.3
 _GAIN, _PLANE, _THRESHOLD, _SEPARATION, _LOWER_SHARE = range(5)
 
 
@@ -59,8 +62,7 @@ def best_splits(colors: np.ndarray, labels: np.ndarray, count: int) -> list[Spli
 
 @helper
 def _height(counts: np.ndarray, index: int) -> float:
-    """The smoothed histogram. A few counts are added, so that a sparse tail has no valleys."""
-    return counts[index - 1] + counts[index] + counts[index + 1] + 2
+    return counts[index - 1] + counts[index] + counts[index + 1]
 
 
 @kernel
@@ -96,17 +98,21 @@ def _find_splits(
                 first += counts[index] * index
                 second += counts[index] * index * index
                 peak = max(peak, _height(counts, index))
-                valley = _height(counts, index) < _VALLEY * min(peak, later_peaks[index])
-                if not valley or min(n, size - n) < _LEAST_PIXELS:
+                height, lower_peak = _height(counts, index), min(peak, later_peaks[index])
+                if height > _VALLEY * lower_peak or min(n, size - n) < _LEAST_PIXELS:
                     continue
                 lower, upper, share = first / n, (total - first) / (size - n), n / size
                 below = second / n - lower * lower + blur
                 above = (squares - second) / (size - n) - upper * upper + blur
+                separation = (upper - lower) / math.sqrt((below + above) / 2)
+                by_chance = (lower_peak - height) ** 2 < _SIGNIFICANT**2 * (lower_peak + height)
+                if by_chance and separation < STARK:
+                    continue
                 gain = math.log(squares / size - (total / size) ** 2 + blur)
                 gain -= share * math.log(below / share**2)
                 gain -= (1 - share) * math.log(above / (1 - share) ** 2)
                 if gain > found[host, _GAIN]:
                     found[host, _GAIN], found[host, _PLANE] = gain, plane
                     found[host, _THRESHOLD] = low + (index - 0.5) * width
-                    found[host, _SEPARATION] = (upper - lower) / math.sqrt((below + above) / 2)
+                    found[host, _SEPARATION] = separation
                     found[host, _LOWER_SHARE] = share

@@ -17,7 +17,9 @@ _MOST_EVIDENCE, _VOTE_WEIGHT = 5.0, 8.0
 # Their blurs, in quarters of the window.
 _EVIDENCE_BLUR, _VOTE_BLUR = 0.6, 1.3
 # A block is well inside its cluster if this share of its neighbourhood is in it.
-_INSIDE = 0.9
+_INSIDE = 0.92
+# A block has its cluster's colour if its log density there leads all others by this much.
+_COLOR_LEAD = 0.5
 # A true edge shows this share of the difference between two clusters across three blocks.
 _EDGE_SHARE = 0.75
 # A border counts as if it had this many more blocks, all on an edge: short ones say little.
@@ -54,7 +56,7 @@ class Partition:
         self._members = np.zeros((self.count, *labels.shape), np.float32)
         own = self.labels.take(sample.places) * labels.size + sample.places
         self._members.reshape(-1)[own] = 1
-        self._nearby = blur(self._members, sample.reach).take(own)
+        self._nearby = blur(self._members, sample.nearby_blur).take(own)
         self._purity = np.zeros(labels.size, np.float32)
         self._purity[sample.places] = np.square(np.square(self._nearby))
         inside = flat(self._members) * self._purity
@@ -95,7 +97,7 @@ class Partition:
         """
         sample, labels = self.sample, self.labels.reshape(-1)
         colors = Gaussians.fit(sample.colors, labels, self.count)
-        densities = colors.add_to(np.zeros_like(flat(self._members)), sample.colors, 1.0)
+        densities = colors.add_to(-_COLOR_LEAD * flat(self._members), sample.colors, 1.0)
         own = labels.take(sample.places)
         typical = np.bincount(own, winners(densities).take(sample.places) == own)
         inside = np.bincount(own, self._nearby > _INSIDE * sample.nearby_valid)

@@ -14,9 +14,10 @@ ANYWHERE, ANYWHERE_SCORE = -1, -1.0
 # A part under this share of its class is something in it, not half of its texture.
 RARE = 0.15
 _ROUNDS = 2
-# The separation that makes a colour a class: the only structure in its image, or inside a class
-# among others. Less will do where the user asks for more classes than have been found.
-_ALONE, _ALONE_WANTED, _INSIDE, _INSIDE_WANTED = 4.0, 3.3, 6.0, 4.5
+# The separation that makes a colour a class, unasked and where the user wants more classes than
+# have been found: as the image's only structure, as a hue inside a class, and as a lightness there.
+# Unasked, light or dark specks are part of their texture.
+_ALONE, _HUE, _LIGHTNESS = (4.0, 3.3), (6.0, 4.5), (np.inf, 8.0)
 # A colour within this many standard deviations of another class's is that class's.
 _TAKEN = 3.0
 _MOST_UNASKED = 4
@@ -109,10 +110,8 @@ class PixelClasses:
 
     def _stands_apart(self, split: Split, wanted: bool, alone: bool) -> bool:
         if alone:
-            return split.separation > (_ALONE_WANTED if wanted else _ALONE)
-        # Unasked, light or dark specks are part of their texture.
-        rare = split.share < RARE and (wanted or split.plane > 0)
-        if not rare or split.separation < (_INSIDE_WANTED if wanted else _INSIDE):
+            return split.separation > _ALONE[wanted]
+        if split.share > RARE or split.separation < (_HUE if split.plane else _LIGHTNESS)[wanted]:
             return False
         mean = self._pixels[:, split.smaller_part(self._pixels, self.labels)].mean(axis=1)
         distances = np.square((mean - self.gaussians.means) / self.gaussians.deviations).sum(axis=1)

@@ -7,26 +7,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mottle.features.texture import color_unit
 from mottle.refined.grouping import Grouping
-from mottle.refined.modes import Split, best_splits
+from mottle.refined.modes import STARK, Split, best_splits
 from mottle.refined.pixel_classes import RARE, PixelClasses
 from mottle.refined.pixel_sample import PixelSample
 from mottle.refined.retouch import LIGHT_CELL, Retouch, find_light
 from mottle.refined.survey import Survey
 
 # The light is tried as the local mean, and as the level of the lightest and the darkest phase.
-_LIGHT_POWERS = (1.0, 16.0, -16.0)
+# Each is a power and a blur. Narrow blurs follow the light closely, but only among small things.
+_WIDE_LIGHTS = ((1.0, 2.5), (16.0, 2.5), (-16.0, 2.5))
+_NARROW_LIGHTS = ((16.0, 1.2), (-16.0, 1.2))
 # A retouch must make the colours this many times clearer.
 _EVEN_GAIN, _DENOISE_GAIN = 1.25, 1.08
-# Separations at which colours rival the classes that windows found, and at which they are stark.
-_CLEAR, _STARK = 5.0, 10.0
+# The separation at which colours rival the classes that windows found.
+_CLEAR = 5.0
 # The share of the variance that plain colours must then explain: for a rare and stark colour on
 # one ground, where the windows' classes are unsure or misled by light, in a scene, and otherwise.
 _FOR_SPECKS, _FOR_DOUBT, _FOR_SCENE, _FOR_TEXTURES = 0.5, 0.8, 0.95, 0.98
+# Colours lie in patches, and are not a texture's tones, if this share of their variance is left
+# in means over half a window.
+_PATCHES = 0.7
 # A ground covers the first share of the image, and holds under the second of the rare colour.
 _GROUND, _CLEAN = 0.1, 0.03
-# Lightness this skewed is spots on a ground, though it has no second mode.
-_SPOTTED = 1.8
+# Spots lie on a ground, even with no mode of their own, if the first share of the pixels is within
+# the second number of standard deviations of the median. A Gaussian has 0.84.
+_GROUND_SHARE, _SPOTTED = 0.6, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,25 +86,29 @@ def find_plain_colors(
 def _clearest(pixels: PixelSample, survey: Survey, doubtful: bool, alone: bool) -> _View:
     """The view in which the pixels part most clearly in two."""
     views = [_View.of(Retouch(), pixels.colors, None)]
-    cell = survey.cell
-    for power in _LIGHT_POWERS if doubtful else ():
-        lights = [find_light(grid, cell, power) for grid in pixels.pyramid.grids(cell)]
+    cell, small_things = survey.cell, alone or survey.fine
+    for power, blur in _WIDE_LIGHTS * doubtful + _NARROW_LIGHTS * small_things:
+        lights = [find_light(grid, cell, power, blur) for grid in pixels.pyramid.grids(cell)]
         light = pixels.read(lights, max(cell, LIGHT_CELL))[0]
         low, high = float(light.min()), float(light.max())
         if high > low:
-            retouch = Retouch(False, power, (low + high) / 2, (high - low) / 2)
+            retouch = Retouch(False, power, blur, (low + high) / 2, (high - low) / 2)
             views.append(_View.of(retouch, pixels.colors, light))
-    if alone or survey.fine:
+    if small_things:
         calm = pixels.denoised()
         views += [_View.of(replace(v.retouch, denoise=True), calm, v.light) for v in views]
     return max(views, key=lambda view: view.merit)
 
 
 def _least_explained(view: _View, split: Split, grouping: Grouping, survey: Survey) -> float:
-    if split.share < RARE and split.separation > _STARK and _count_grounds(split, grouping) < 2:
-        return _FOR_SPECKS
     if not grouping.doubtful:
-        return _FOR_TEXTURES if split.separation > _STARK else np.inf
+        sample, plane = grouping.partition.sample, split.plane
+        lasting = (
+            sample.few_rows[:, plane].var() / color_unit(plane) ** 2 / view.colors[plane].var()
+        )
+        return _FOR_TEXTURES if split.separation > STARK and lasting > _PATCHES else np.inf
+    if split.share < RARE and split.separation > STARK and _count_grounds(split, grouping) < 2:
+        return _FOR_SPECKS
     return _FOR_SCENE if survey.scene and view.light is None else _FOR_DOUBT
 
 
@@ -112,6 +123,5 @@ def _count_grounds(split: Split, grouping: Grouping) -> int:
 
 
 def _is_spotted(lightness: np.ndarray) -> bool:
-    offsets = lightness - lightness.mean()
-    variance = float(np.mean(offsets * offsets)) + 1
-    return abs(float(np.mean(offsets * offsets * offsets))) > _SPOTTED * variance**1.5
+    typical = np.quantile(np.abs(lightness - np.median(lightness)), _GROUND_SHARE)
+    return bool(typical + 1 < _SPOTTED * lightness.std())

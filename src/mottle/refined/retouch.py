@@ -6,11 +6,10 @@ import numpy as np
 
 from mottle.errors import check_number
 from mottle.features.grids import blur_radius, halve, local_means
-from mottle.features.texture import LIGHTNESS_UNIT
+from mottle.features.texture import color_unit
 
 LIGHT_CELL = 16
-# In such cells. Wider follows the light less closely; narrower takes large grains for light.
-_LIGHT_BLUR = 2.5
+_WIDEST_BLUR = 4
 # Added to lightness before it is divided, since the darkest values are mostly noise.
 _DARK = 10.0
 _MIDDLE = 50.0
@@ -22,10 +21,12 @@ class Retouch:
 
     With `denoise`, each is averaged with its neighbours. With a `light_range` over 0, the first
     plane is scaled so that its wide `power` mean becomes `light`, if that mean is in the range.
+    `blur` is the mean's standard deviation, in cells of `LIGHT_CELL` pixels.
     """
 
     denoise: bool = False
     power: float = 1.0
+    blur: float = 1.0
     light: float = 0.0
     light_range: float = 0.0
 
@@ -33,10 +34,11 @@ class Retouch:
         check_number("the light", self.light, least=-_DARK, most=1e4)
         check_number("the range of light", self.light_range, least=0, most=1e4)
         check_number("the power of the light's mean", abs(self.power), least=1, most=16)
+        check_number("the blur of the light", self.blur, least=0.5, most=_WIDEST_BLUR)
 
     def radius(self, cell: int) -> int:
         """How many pixels away it looks, from features on cells of `cell` pixels."""
-        return (blur_radius(_LIGHT_BLUR) + 2) * max(cell, LIGHT_CELL) if self.light_range else 1
+        return (blur_radius(self.blur) + 2) * max(cell, LIGHT_CELL) if self.light_range else 1
 
     def even_out(self, lightness: np.ndarray, light: np.ndarray) -> None:
         """In place: correct pixels' lightness for the `light` that `find_light` gives there."""
@@ -47,18 +49,18 @@ class Retouch:
         lightness -= floor
 
 
-def find_light(features: np.ndarray, cell: int, power: float) -> np.ndarray:
+def find_light(features: np.ndarray, cell: int, power: float, blur: float) -> np.ndarray:
     """A wide power mean (1, h, w) of the first plane, on cells of `LIGHT_CELL` or more pixels.
 
     A large power follows the lightest phase, and a large negative one the darkest, whatever
     share of the area it has there.
     """
     weighted = features[[0, -1]]
-    lightness = weighted[0] / np.maximum(weighted[1] * LIGHTNESS_UNIT, 1e-6)
+    lightness = weighted[0] / np.maximum(weighted[1] * color_unit(0), 1e-6)
     weighted[0] = ((lightness.clip(0, 150) + _DARK) / _MIDDLE) ** power * weighted[1]
     for _ in range((LIGHT_CELL // cell).bit_length() - 1):
         weighted = halve(weighted)
-    return np.maximum(local_means(weighted, _LIGHT_BLUR), 1e-20) ** (1 / power) * _MIDDLE - _DARK
+    return np.maximum(local_means(weighted, blur), 1e-20) ** (1 / power) * _MIDDLE - _DARK
 
 
 def denoise(colors: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

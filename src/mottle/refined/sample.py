@@ -32,6 +32,9 @@ class BlockSample:
         A quarter of the window, in blocks.
     places, few_places : (n,) integers
         The flat places of the valid blocks, and of enough of them for a covariance.
+    nearby_valid : (n,) float32
+        The valid share of each one's neighbourhood (a blur of `nearby_blur` blocks),
+        or the usual share if that is more.
     mean : (D,) float32
         What was taken from the features.
     weighted : (D + 1, h, w)
@@ -58,7 +61,9 @@ class BlockSample:
         self.weighted[:-1] -= self.mean[:, None, None] * self.weights
         self.valid = self.weights >= 0.5 * self.weights.max()
         self.places = np.flatnonzero(self.valid)
-        self.nearby_valid = blur(self.valid[None].astype(np.float32), reach).take(self.places)
+        self.nearby_blur = max(reach, 0.8)
+        nearby = blur(self.valid[None].astype(np.float32), self.nearby_blur).take(self.places)
+        self.nearby_valid = np.maximum(nearby, nearby.mean())
         self.smooth = local_means(self.weighted, WINDOW_BLUR * reach)
         self.rows = as_rows(flat(local_means(self.weighted, WINDOW_BLUR / 2 * reach)))
         self.few_places = spread(self.places, _COVARIANCE_BLOCKS, rng)

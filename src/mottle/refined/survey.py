@@ -19,6 +19,8 @@ _LAG = 2
 # Differences under this are too small to see, however quiet the image is.
 _FAINT = 0.04
 _STRONGEST_ENERGIES = 8
+# Variance that falls by more than this on blocks four times as wide is a pattern's own period.
+_MOST_FADING = 5.0
 # An image's side holds about this many windows at least, and a window is at most the second.
 _LEAST_WINDOWS_ACROSS, _WIDEST_WINDOW = 12, 128
 # A scene's usual window. Its things are smaller than a patchwork's patches.
@@ -113,7 +115,7 @@ def _structures(pyramid: Pyramid, most: int) -> dict[int, Structure]:
     """By the side of the blocks, up to `most` or for as long as there are enough of them."""
     rng = np.random.default_rng(0)  # The window belongs to the image, not to the caller's seed.
     count, n_colors = -(-_PAIRS // len(pyramid.images)), pyramid.describer.n_planes
-    structures, block = {}, pyramid.finest
+    blocks, variances, grains, block = [], [], [], pyramid.finest
     while block <= most:
         pairs = np.concatenate([_pairs(grid, count, rng) for grid in pyramid.grids(block)], axis=2)
         if pairs.shape[2] < _LEAST_PAIRS:
@@ -121,10 +123,16 @@ def _structures(pyramid: Pyramid, most: int) -> dict[int, Structure]:
         steps = np.sort(np.abs(pairs[:, 0] - pairs[:, 1]), axis=1)
         quarter = steps.shape[1] // 4
         typical = steps[:, quarter:-quarter].mean(axis=1)
-        ratios = flat(pairs).var(axis=1) / (typical**2 + _FAINT**2)
+        blocks.append(block)
+        variances.append(flat(pairs).var(axis=1))
+        grains.append(typical**2 + _FAINT**2)
+        block *= 2
+    structures = {}
+    for level, block in enumerate(blocks):
+        lasting = _MOST_FADING * variances[min(level + 2, len(blocks) - 1)]
+        ratios = np.minimum(variances[level], lasting) / grains[level]
         texture = np.sort(ratios[n_colors:])[-_STRONGEST_ENERGIES:].mean()
         structures[block] = Structure(float(ratios[:n_colors].max()), float(texture))
-        block *= 2
     return structures
 
 
