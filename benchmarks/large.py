@@ -22,7 +22,7 @@ import mottle
 
 DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MICROGRAPH = DATA / "formats/domain/histology_he_lung.jpg"
-FILE_TILE, JPEG_BLOCK = 256, 16
+FILE_TILE = 256
 MEMORY_SIDE = 4096
 TILE_SIDE = 2048
 
@@ -72,14 +72,14 @@ def time_call(call):
 
 
 def seam_ratios(path):
-    """How often borders lie on the edges of tiles: against other lines, and other JPEG blocks."""
+    """How often borders lie on the edges of tiles: against other lines, and the file's own."""
     changes = 0
     for axis, crop in enumerate([(0, 0, None, MEMORY_SIDE), (0, 0, MEMORY_SIDE, None)]):
         regions = mottle.open_scene(path, crop=crop).load().pixels[..., 0].swapaxes(0, axis)
         changes += (regions[1:] != regions[:-1]).sum(axis=1)
     lines = np.arange(1, len(changes) + 1)
     is_seam = lines % TILE_SIDE == 0
-    others = (~is_seam, ~is_seam & (lines % JPEG_BLOCK == 0))
+    others = (~is_seam, ~is_seam & (lines % FILE_TILE == 0))
     return [changes[is_seam].mean() / changes[other].mean() for other in others]
 
 
@@ -130,7 +130,7 @@ def main():
 
         print_row(f"{name} on an array", MEMORY_SIDE**2, *time_call(classes_and_regions))
     print(f"\nBorders on the edges of tiles, against other rows and columns: {ratios[0]:.2f}")
-    print(f"The same, against the other edges of JPEG blocks: {ratios[1]:.2f}")
+    print(f"The same, against the other edges of the file's JPEG tiles: {ratios[1]:.2f}")
 
 
 if __name__ == "__main__":

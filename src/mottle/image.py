@@ -146,5 +146,5 @@ def check_size(height: int, width: int, channels: int) -> None:
         raise MottleError(
             f"the image is {height} × {width} × {channels}, past the size limit of "
             f"{MOST_PIXELS:,} pixels or {MOST_VALUES:,} values in memory: "
-            "give it as a tiled TIFF to the command, or as a Dask array"
+            "give it as a tiled TIFF to the command or to open_scene, or as a Dask array"
         )

@@ -101,7 +101,7 @@ class Model:
         region_size: int | None = None,
         min_size: int | None = None,
         workers: int | None = None,
-    ) -> Any:
+    ) -> Result | Any:
         """Segment an image into this model's classes. The options are `mottle.segment`'s.
 
         The image must have the bands, the colour meaning and (where both are known) the pixel

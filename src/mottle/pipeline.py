@@ -37,7 +37,7 @@ def segment(
     min_size: int | None = None,
     rng: int | np.random.Generator | None = 0,
     workers: int | None = None,
-) -> Any:
+) -> Result | Any:
     """Segment an image into classes (kinds of stuff) and regions (connected things).
 
     This is `fit` on the one image, then `Model.segment`. A count or size of None means

@@ -1,8 +1,10 @@
 """Take a bounded sample of crops from any number of images, holding one image at a time."""
 
+import heapq
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -34,25 +36,24 @@ def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
     valid pixel gives none.
     """
     whole: list[Image] | None = []
-    ranked: list[tuple[float, Image]] = []
-    shared = None
+    crops, area, shared = _Crops(), 0, None
     for index, image in enumerate(images):
         meaning = Meaning.of(image)
         meaning.check(shared or meaning, image.name or f"image {index + 1}", "an earlier image")
         if shared is None or shared.pixel_size is None:
             shared = meaning
         budget = SAMPLE_PIXELS * _USUAL_BANDS // max(_USUAL_BANDS, meaning.n_channels)
-        if whole is not None:
-            if isinstance(image, Image) and sum(map(_area, [*whole, image])) <= budget:
-                whole.append(image)
-                continue
-            for earlier_index, earlier in enumerate(whole):
-                _admit(ranked, earlier, earlier_index, budget)
-            whole = None
-        _admit(ranked, image, index, budget)
+        area += math.prod(image.shape)
+        if whole is not None and isinstance(image, Image) and area <= budget:
+            whole.append(image)
+            continue
+        for earlier_index, earlier in enumerate(whole or ()):
+            crops.add(earlier, earlier_index, budget)
+        whole = None
+        crops.add(image, index, budget)
     if shared is None:
         raise MottleError("there are no images to fit on")
-    sample = list(filter(_has_pixels, [crop for _, crop in ranked] if whole is None else whole))
+    sample = crops.in_order() if whole is None else list(filter(_has_pixels, whole))
     if not sample:
         raise MottleError("there is no valid pixel to fit on")
     return sample
@@ -73,33 +74,41 @@ def spread_windows(shape: tuple[int, int], side: int, seed: int = 0) -> Iterator
         yield slice(*row_spans[row]), slice(*column_spans[column])
 
 
-def _admit(
-    ranked: list[tuple[float, Image]], image: "Image | Scene", index: int, budget: int
-) -> None:
-    """Add an image's crops to `ranked` while they rank among the first `budget` pixels."""
-    windows = spread_windows(image.shape, CROP_SIDE, index)
-    crops = (_crop(image, w) for w in windows) if isinstance(image, Image) else image.crops(windows)
-    total = sum(_area(crop) for _, crop in ranked)
-    for turn, crop in enumerate(filter(_has_pixels, crops)):
-        rank = turn + index * _LINE_STEP % 1
-        ranked.append((rank, crop))
-        ranked.sort(key=lambda entry: entry[0])
-        total += _area(crop)
-        while total > budget and len(ranked) > 1:
-            dropped_rank, dropped = ranked.pop()
-            total -= _area(dropped)
-            if dropped_rank == rank:
+class _Crops:
+    """The crops of the lowest ranks that fit in a budget. Any first crop outranks a second."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int, Image]] = []
+        self._area = 0
+
+    def add(self, image: "Image | Scene", index: int, budget: int) -> None:
+        """Take an image's crops in turn, until one does not fit."""
+        windows = spread_windows(image.shape, CROP_SIDE, index)
+        crops = (
+            map(partial(_crop, image), windows)
+            if isinstance(image, Image)
+            else image.crops(windows)
+        )
+        for turn, crop in enumerate(filter(_has_pixels, crops)):
+            heapq.heappush(self._heap, (-turn - index * _LINE_STEP % 1, index, crop))
+            self._area += math.prod(crop.shape)
+            is_full = False
+            while self._area > budget and len(self._heap) > 1:
+                dropped = heapq.heappop(self._heap)[2]
+                self._area -= math.prod(dropped.shape)
+                is_full |= dropped is crop
+            if is_full:
                 return
+
+    def in_order(self) -> list[Image]:
+        """The crops, by rank."""
+        return [crop for _, _, crop in sorted(self._heap, reverse=True)]
 
 
 def _crop(image: Image, window: Window) -> Image:
     """A copy, so that the image itself can be freed."""
     mask = None if image.mask is None or image.mask[window].all() else image.mask[window].copy()
     return replace(image, pixels=image.pixels[window].copy(), mask=mask, georeference=None)
-
-
-def _area(image: Image) -> int:
-    return image.shape[0] * image.shape[1]
 
 
 def _has_pixels(image: Image) -> bool:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from mottle.batch.records import Record, digest, identify
 from mottle.batch.settings import Settings
 from mottle.errors import MottleError
-from mottle.image import Image
 from mottle.io.outputs import write_output
 from mottle.pipeline import segment
+from mottle.result import Result
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def segment_file(
         result = segment(image, **settings.fitting, **detail, workers=workers)
     else:
         result = settings.model.segment(image, **detail, workers=workers)
-    if not isinstance(image, Image):
+    if not isinstance(result, Result):
         from mottle.tiled.saving import save
 
         saved = save(result, outputs, settings.simplify, settings.progress)

@@ -42,7 +42,7 @@ class Rasters:
         """Refuse names that do not fit what would be written to them."""
         for kind in targets.keys() & {*MAPS, "regions"}:
             if targets[kind].suffix.lower() not in (".tif", ".tiff"):
-                raise MottleError(f"{targets[kind]}: the name must end in .tif")
+                raise MottleError("an image that is read in pieces is saved as TIFF, not as PNG")
         store = targets.get("zarr")
         if store and store.exists() and not is_zarr_output(store):
             raise MottleError(f"{store} is not an earlier output, so it is not replaced")

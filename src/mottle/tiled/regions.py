@@ -107,8 +107,8 @@ def _crop_relief(relief: Relief, window: Window, *, with_pixels: bool) -> Relief
 
 def _crop(maps: np.ndarray, window: Window, step: int) -> np.ndarray:
     """The cells, of `step` pixels a side, that a window covers."""
-    cells = (slice(run.start // step, -(-run.stop // step)) for run in window)
-    return np.ascontiguousarray(maps[..., *cells])
+    rows, columns = (slice(run.start // step, -(-run.stop // step)) for run in window)
+    return np.ascontiguousarray(maps[..., rows, columns])
 
 
 def _mark_seams(

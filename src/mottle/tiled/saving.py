@@ -145,8 +145,8 @@ def _check(targets: Mapping[str, Path], simplify: float) -> None:
     if not targets or targets.keys() - KINDS:
         wrong = ", ".join(sorted(targets.keys() - KINDS)) or "nothing"
         raise MottleError(
-            f"cannot save {wrong} of an image that is read in pieces: choose from "
-            f"{', '.join(sorted(KINDS))}, or work on less with --crop or --pixel-size"
+            f"cannot save {wrong} of an image that is read in pieces: name other kinds, "
+            "or work on less with --crop or --pixel-size"
         )
     if "polygons" in targets:
         import_extra("shapely", "geo")

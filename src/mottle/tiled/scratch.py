@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,10 +53,10 @@ def tile_path(folder: Path, what: str, tile: Tile) -> Path:
     return folder / what / "{}-{}".format(*tile.index)
 
 
-def keep_arrays(path: Path, **arrays: np.ndarray) -> None:
+def keep_arrays(path: Path, **arrays: Any) -> None:
     """Keep arrays for `kept_arrays`, whole or not at all."""
     with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)
 
 
 def kept_arrays(path: Path) -> dict[str, np.ndarray]:
