@@ -2,16 +2,21 @@ import dask.array as da
 import numpy as np
 import pytest
 from skimage.measure import label
+from skimage.segmentation import find_boundaries
 from tiled.scenes import patches, ring, seam_ratio
 
 import mottle
-from mottle.metrics import score
 
 METHODS = ["refined", "paper"]
 
 
 def tiled_regions(image, n_classes=None, **options):
     return mottle.segment(da.from_array(image, 300), n_classes, **options).regions.compute()
+
+
+def shared_borders(first, second):
+    first, second = find_boundaries(first), find_boundaries(second)
+    return (first & second).sum() / (first | second).sum()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -53,5 +58,5 @@ def test_real_images_show_no_seams(name, region_size, data, tile_side):
     tile_side(128)
     regions = tiled_regions(image, region_size=region_size)
     assert seam_ratio(regions, 128) < 1.2
-    # Tiles change the regions about as much as moving the frame by two pixels does.
-    assert score(regions, in_one_tile).covering > score(shifted, in_one_tile).covering - 0.1
+    # Tiles move fewer borders than shifting the frame by two pixels does.
+    assert shared_borders(regions, in_one_tile) > shared_borders(shifted, in_one_tile)
