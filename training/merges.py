@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 from rich.progress import track
+from scipy.linalg import block_diag
 from scipy.special import xlogy
 
 from mottle.metrics.overlap import count_overlap
@@ -23,10 +24,12 @@ from mottle.regions.superpixels import find_superpixels
 from training.examples import Example, vary
 from training.synthetic import make_micrograph, make_mosaic
 
-_VARIATIONS, _MOSAICS, _MICROGRAPHS = 4, 100, 100
+_VARIATIONS, _MOSAICS, _MICROGRAPHS = 3, 200, 80
 # Few pictures decide few large merges, so wider layers and less noise overfit.
 _HIDDEN, _NOISE = (16, 8), 0.2
-_STEPS, _BATCH, _LEARNING_RATE = 2000, 2048, 0.005
+# The last fit averages this many perceptrons, which evens out the luck of their starts.
+_MEMBERS = 2
+_STEPS, _BATCH, _LEARNING_RATE = 1500, 2048, 0.005
 # A border is kept as a sample with a chance of its smaller side's share of the frame over this.
 _COMMON_SHARE = 0.006
 # The weight of the Rand index, beside the variation of information, in what a merge should cost.
@@ -55,12 +58,13 @@ def train_cost(
         _describe(example, network, rng)
         for example in track(_draw_examples(photographs, swatches, rng), "Region graphs")
     ]
-    weights = None
-    for stride in track((6, 2, 1), "Merge cost"):
-        samples = [batch for scene in scenes[::stride] for batch in _meet(scene, weights, rng)]
-        weights = _fit(*map(np.concatenate, zip(*samples, strict=True)))
-    assert weights is not None
-    return weights
+
+    def sample(stride: int, weights: Mapping[str, np.ndarray] | None) -> list[np.ndarray]:
+        rounds = [batch for scene in scenes[::stride] for batch in _meet(scene, weights, rng)]
+        return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
+
+    samples = sample(1, _fit(*sample(2, _fit(*sample(6, None)))))
+    return _average([_fit(*samples) for _ in range(_MEMBERS)])
 
 
 def _draw_examples(
@@ -71,7 +75,7 @@ def _draw_examples(
 
     examples = [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
     makers = [make_mosaic] * _MOSAICS + [make_micrograph] * _MICROGRAPHS
-    return examples + [make(swatches, round(440 * scale()), rng) for make in makers]
+    return examples + [make(swatches, round(480 * scale()), rng) for make in makers]
 
 
 def _describe(
@@ -154,3 +158,14 @@ def _fit(facts: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[st
     fitted[first] = fitted[first] / spread
     fitted[f"{first}_b"] = fitted[f"{first}_b"] - fitted[first] @ mean
     return fitted
+
+
+def _average(members: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """One wider perceptron whose output is the mean of the members'."""
+    first, hidden, last = PERCEPTRON_LAYERS
+    parts = {name: [member[name] for member in members] for name in members[0]}
+    return {name: np.concatenate(each) for name, each in parts.items()} | {
+        hidden: block_diag(*parts[hidden]),
+        last: np.hstack(parts[last]) / len(members),
+        f"{last}_b": np.mean(parts[f"{last}_b"], axis=0),
+    }

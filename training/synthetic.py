@@ -29,15 +29,38 @@ def cut_swatches(photographs: list[Example]) -> list[np.ndarray]:
 
 def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
     """A few textures, with straight or winding borders. Often only texture tells them apart."""
-    count = int(rng.integers(1, 11))
+    count = int(rng.integers(1, 9))
     layout = _voronoi(side, count, rng)
-    sameness, shade = rng.choice([0, 0.7, 1]), rng.uniform(80, 170, 3)
+    sameness, shade = rng.choice([0, 0.8, 1, 1]), rng.uniform(80, 170, 3)
+    contrast, woven_share = rng.uniform(6, 30), rng.choice([0, 0.5, 1])
     pixels = np.empty((side, side, 3), np.float32)
     for piece, choice in enumerate(rng.choice(len(swatches), count, replace=False)):
         mean, inside = swatches[choice].mean(axis=(0, 1)), layout == piece
-        texture = (_tile(swatches[choice], inside, rng) - mean) * rng.uniform(0.7, 1.8)
-        pixels[inside] = texture + mean + sameness * (shade - mean)
+        if rng.random() < woven_share:
+            texture = contrast * _weave(side, rng)[inside, None]
+        else:
+            texture = _tile(swatches[choice], inside, rng) - mean
+            texture *= (contrast / (texture.std() + 2)) ** sameness if len(texture) else 1
+        pixels[inside] = texture * rng.uniform(0.8, 1.3) + mean + sameness * (shade - mean)
+    pixels += _smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 6)
     return _photograph(pixels, layout, rng)
+
+
+def _weave(side: int, rng: np.random.Generator) -> np.ndarray:
+    """Noise of unit variance in a few bands of frequency, like cloth, wood or sand."""
+    y, x = np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)
+    spectrum = 0.003 / (0.02 + np.hypot(y, x))
+    for _ in range(rng.integers(1, 4)):
+        frequency, angle = np.exp(rng.uniform(-3, -1)), rng.uniform(0, np.pi)
+        along, across = (
+            np.abs(x * np.cos(angle) + y * np.sin(angle)),
+            y * np.cos(angle) - x * np.sin(angle),
+        )
+        widths = frequency * np.exp(rng.uniform(-2.5, 0.5, 2))
+        band = np.exp(-(((along - frequency) / widths[0]) ** 2) - (across / widths[1]) ** 2)
+        spectrum += band * 0.05 / np.sqrt(widths.prod())
+    noise = np.fft.irfft2(spectrum * np.fft.rfft2(rng.standard_normal((side, side))), (side, side))
+    return noise / noise.std()
 
 
 def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
