@@ -63,8 +63,9 @@ def test_cells_average_their_valid_pixels():
 
 
 def test_the_blur_and_the_gradient(relief):
-    lab, binomial = relief.cells[:3], np.outer([1, 2, 1], [1, 2, 1])[None] / 16
-    np.testing.assert_allclose(relief.smooth, ndimage.convolve(lab, binomial), atol=1e-3)
+    lab = relief.cells[:3]
+    blurred = ndimage.gaussian_filter(lab, (0, 1, 1), mode="nearest", truncate=2)
+    np.testing.assert_allclose(relief.smooth, blurred, atol=1e-3)
     steps = (lab[:, 2:, 1:-1] - lab[:, :-2, 1:-1]) ** 2 + (
         lab[:, 1:-1, 2:] - lab[:, 1:-1, :-2]
     ) ** 2

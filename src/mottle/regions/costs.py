@@ -9,12 +9,12 @@ import numpy as np
 
 from mottle.compute.products import matmul
 from mottle.regions.cells import Grid
-from mottle.regions.evidence import gather_evidence, name_facts
+from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
 from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
-# Puts the formula's best cut at the default level.
-_FORMULA_OFFSET = 2.4
+# These put the formula's best cut at the default level.
+_THINGS_OFFSET, _TEXTURES_OFFSET = 1.48, 0.7
 _LEAST_ODDS = 50
 WEIGHTS_FILE = "weights.npz"
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
@@ -56,10 +56,25 @@ def _perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndar
 
 
 def _formula(facts: np.ndarray) -> np.ndarray:
+    """Two regions stay apart if they look like two things, or are two textures."""
+    border, smaller, larger = name_facts(facts)
+    return np.maximum(_two_things(border, smaller, larger), _two_textures(border, smaller))
+
+
+def _two_textures(border: BorderFacts, smaller: RegionFacts) -> np.ndarray:
+    """Large regions of different classes, whose embeddings differ by more than their colours."""
+    color_gap = np.exp(2 * border.lightness_gap) + np.exp(border.chroma_gap) + 3
+    texture_gap = 0.5 * (border.embedding_gap - np.log(color_gap))
+    return texture_gap + border.membership_gap + 0.6 * smaller.share_of_frame + _TEXTURES_OFFSET
+
+
+def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
     """A product of powers: large regions, strong borders and unlike contents stay apart."""
-    border, smaller, _ = name_facts(facts)
-    size = 0.5 * smaller.share_of_frame - 0.2 * border.length
-    contrast = 1.3 * border.chance + 0.25 * border.lightness_step
-    texture = 0.35 * border.embedding_gap + 0.25 * border.membership_gap
-    histograms = 0.3 * border.chroma_bins_gap + 0.15 * border.gradient_bins_gap
-    return size + contrast + texture + histograms + _FORMULA_OFFSET
+    histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
+    histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.15 * np.exp(border.membership_gap)
+    contents = 1.1 * np.log(histograms + 0.13) + 0.08 * border.embedding_gap
+    step = np.exp(border.far_lightness_contrast) + 3 * np.exp(border.far_chroma_contrast)
+    contrast = 0.25 * np.log(step) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
+    size = 0.35 * smaller.share_of_frame + 0.12 * larger.share_of_frame
+    edge = border.chance + 0.8 * border.near_chance - 0.42 * border.share_of_outline
+    return contents + contrast + size + edge + _THINGS_OFFSET

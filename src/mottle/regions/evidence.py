@@ -162,10 +162,10 @@ def _profile(
 
 
 @helper
-def _gap(profiles: np.ndarray, first: int, second: int, group: int) -> np.float32:
-    """The squared distance between two regions in one group of columns."""
+def _gap(profiles: np.ndarray, first: int, second: int, group: int, count: int = 1) -> np.float32:
+    """The squared distance between two regions in `count` groups of columns."""
     total = splat(f32(0))
-    for place in range(group, group + GROUP, LANES):
+    for place in range(group, group + count * GROUP, LANES):
         one = load(profiles, first * column.N_SUMS + place)
         step = multiply_add(splat(f32(-1)), load(profiles, second * column.N_SUMS + place), one)
         total = multiply_add(step, step, total)
@@ -213,9 +213,7 @@ def _compare(
             + (one[column.B] - other[column.B]) ** 2
             + f32(1),
             lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
-            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
-            + _gap(profiles, small, large, column.B_BINS)
-            + f32(0.02),
+            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS, 2) + f32(0.02),
             gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
             membership_gap=_gap(profiles, small, large, column.MEMBERSHIPS) + f32(0.02),
             embedding_gap=_gap(profiles, small, large, column.EMBEDDING) + f32(0.1),

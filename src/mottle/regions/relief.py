@@ -7,6 +7,7 @@ import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.features.color import Planes
+from mottle.features.grids import blur, blur_radius, grid_shape
 from mottle.regions.cells import Grid, average_cells, lab_like
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
 
@@ -14,6 +15,10 @@ from mottle.regions.network import KINSHIP_CHANNELS, find_borders
 CHROMA_WEIGHT = 3
 # Without the network, a gradient of this many Lab units a cell counts as an even chance.
 _EVEN_GRADIENT = 40
+# A slope under this stands out from nothing, however calm its surroundings.
+_QUIET = 5
+# The blurs, in cells, of the smooth colours and of the activity that a slope must stand out from.
+_SMOOTHING, _ACTIVITY_REACH = 1.0, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +41,13 @@ def survey(
     """Map an image, with the border network's `weights` or, without them, by its gradient."""
     lab = lab_like(planes)
     cells = average_cells(lab, planes.mask, grid.cell, workers)
-    smooth = _blur(cells[:3])
+    smooth = _smooth(cells[:3], _SMOOTHING)
     gradient = _steepness(cells[:3])
     if weights is None:
         slope = gradient + _steepness(smooth)
-        chances = np.stack([slope / (slope + _EVEN_GRADIENT)] * 2)
+        activity = _smooth(slope[None], _ACTIVITY_REACH)[0]
+        salience = (slope / (2 * activity + _QUIET)) ** 2
+        chances = np.stack([slope / (slope + _EVEN_GRADIENT), salience / (salience + 1)])
         kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
     else:
         chances, kinship = find_borders(cells, weights, workers)
@@ -58,10 +65,14 @@ def steepness(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.sqrt(out, out=out)
 
 
-def _blur(maps: np.ndarray) -> np.ndarray:
-    out = np.empty_like(maps)
-    _blur_maps(maps, out)
-    return out
+def _smooth(maps: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur, with the outer rows and columns repeated."""
+    _, height, width = maps.shape
+    edge = blur_radius(sigma)
+    rows, columns = grid_shape(height + 2 * edge, width + 2 * edge)
+    margins = (0, 0), (edge, rows - height - edge), (edge, columns - width - edge)
+    blurred = blur(np.pad(maps, margins, "edge"), sigma)
+    return blurred[:, edge : edge + height, edge : edge + width].copy()
 
 
 @kernel
@@ -76,21 +87,3 @@ def _add_squared_steps(maps: np.ndarray, weights: np.ndarray, out: np.ndarray) -
                 line[x] += weight * (below[x] - above[x]) ** 2
             for x in range(width - 2):
                 line[x + 1] += weight * (here[x + 2] - here[x]) ** 2
-
-
-@kernel
-def _blur_maps(maps: np.ndarray, out: np.ndarray) -> None:
-    """The 1-2-1 filter each way, with the outer rows and columns repeated."""
-    channels, height, width = maps.shape
-    line = np.empty(width + 2, np.float32)
-    for channel in range(channels):
-        for y in range(height):
-            above, below = maps[channel, max(y - 1, 0)], maps[channel, min(y + 1, height - 1)]
-            here, blurred = maps[channel, y], out[channel, y]
-            for x in range(width):
-                line[x + 1] = above[x] + here[x] + here[x] + below[x]
-            line[0], line[width + 1] = line[1], line[width]
-            for x in range(width):
-                blurred[x] = (line[x] + line[x + 1] + line[x + 1] + line[x + 2]) * np.float32(
-                    1 / 16
-                )
