@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
@@ -71,6 +71,8 @@ class Classifier(Protocol):
 
 class Method(Protocol):
     """A method's settings: `Paper` or `Refined`."""
+
+    most_window: ClassVar[int]
 
     def fit(
         self,

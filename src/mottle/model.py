@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
 from mottle.errors import MottleError, check_count
-from mottle.features.color import ColorScale
+from mottle.features.color import ColorScale, Planes
 from mottle.image import Image, PixelSize
 from mottle.meaning import Meaning
-from mottle.methods import Classifier, Method
+from mottle.methods import Classifier, ClassMaps, Method
 from mottle.regions.detail import Detail
 from mottle.result import Result
 from mottle.tiled.opening import open_input
@@ -126,10 +127,12 @@ class Model:
 
             return TiledResult(image, self, detail, workers)
         planes = self.scale.planes(image, workers)
+        describing = partial(self._describe, planes, workers)
+        return Result(image, self.method, planes, describing, detail, workers)
+
+    def _describe(self, planes: Planes, workers: int) -> tuple["Model", ClassMaps]:
         maps = self.classifier.apply(planes, workers)
-        if self.groups:
-            maps = JoinedMaps(maps, self.groups)
-        return Result(image, self, planes, maps, detail, workers)
+        return self, JoinedMaps(maps, self.groups) if self.groups else maps
 
     def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
         """A copy with named classes. The names reach tables, polygons and legends.

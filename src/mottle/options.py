@@ -1,5 +1,6 @@
 """Check the arguments of `fit` and `segment` before any image is read."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -33,12 +34,15 @@ class FitOptions:
     ) -> "FitOptions":
         """The options, or an error that names the wrong one."""
         check_count("n_classes", n_classes, most=MOST_CLASSES)
-        check_count("window", window)
+        method = _settings(method)
+        check_count("window", window, most=method.most_window)
         if not isinstance(color, str) or color not in ("auto", "srgb", "bands"):
             raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
-        generator = as_generator(rng)
+        # The fit may run later, so it keeps the generator's state, and the caller's moves on.
+        generator = copy.deepcopy(callers := as_generator(rng))
+        callers.random()
         n_classes, window = (None if n is None else int(n) for n in (n_classes, window))
-        return cls(n_classes, _settings(method), color != "auto", window, generator, workers)
+        return cls(n_classes, method, color != "auto", window, generator, workers)
 
 
 def pair_with_masks(images: Any, masks: Any) -> Iterator[tuple[Any, Any]]:

@@ -6,19 +6,21 @@ image ─ features ─ embedding (MDS) ─ fuzzy c-means ─┬─ classes, memb
 Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
 """
 
+import copy
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mottle.compute.threads import count_workers
-from mottle.features.color import Planes, fit_color_scale
-from mottle.image import Image
+from mottle.features.color import ColorScale, Planes, fit_color_scale
+from mottle.image import Image, PixelSize
 from mottle.methods import ClassMaps, Method
 from mottle.model import Model
 from mottle.options import FitOptions, pair_with_masks
 from mottle.regions.detail import Detail
-from mottle.result import Result
+from mottle.result import Fitting, Result
 from mottle.sampling import sample_images
 from mottle.tiled.opening import open_for_fit, open_input
 
@@ -98,12 +100,13 @@ def segment(
     detail = Detail(n_regions, region_size, min_size)
     image = open_input(image, mask, channel_axis, color)
     sample = sample_images([image])
-    model, planes, maps = _fit(sample, options)
-    if (
-        isinstance(image, Image) and sample[0] is image
-    ):  # The fit has already done part of the work.
-        return Result(image, model, planes, maps, detail, options.workers)
-    return model.apply(image, detail, options.workers)
+    planes, fitting = _prepare_fit(sample, options)
+    if sample[0] is not image:
+        return fitting()[0].apply(image, detail, options.workers)
+    result = Result(image, options.method, planes, fitting, detail, options.workers)
+    if hasattr(options.method, "pieces"):
+        _ = result.model  # Nothing could run beside this fit, so let it raise its errors here.
+    return result
 
 
 def fit(
@@ -152,16 +155,22 @@ def fit(
         open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)
     )
-    return _fit(sample_images(opened), options)[0]
+    _, fitting = _prepare_fit(sample_images(opened), options)
+    return fitting()[0]
 
 
-def _fit(sample: Sequence[Image], options: FitOptions) -> tuple[Model, Planes, ClassMaps]:
-    """The model, with the first image's planes and class maps."""
+def _prepare_fit(sample: Sequence[Image], options: FitOptions) -> tuple[Planes, Fitting]:
+    """The first image's planes, and the rest of the fit, which can run beside the superpixels."""
     scale = fit_color_scale(sample)
     planes = [scale.planes(image, options.workers) for image in sample]
-    classifier, maps = options.method.fit(
-        planes, options.n_classes, options.window, options.rng, options.workers
-    )
     pixel_size = next((image.pixel_size for image in sample if image.pixel_size), None)
-    model = Model(options.method, scale, classifier, pixel_size, options.color_given)
-    return model, planes[0], maps
+    return planes[0], partial(_fit, planes, scale, pixel_size, options)
+
+
+def _fit(
+    planes: Sequence[Planes], scale: ColorScale, pixel_size: PixelSize | None, options: FitOptions
+) -> tuple[Model, ClassMaps]:
+    classifier, maps = options.method.fit(
+        planes, options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
+    )
+    return Model(options.method, scale, classifier, pixel_size, options.color_given), maps

@@ -1,6 +1,6 @@
 """What segmenting an image gives: classes and regions, each computed when first read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from mottle.compute.lazy import lazy
 from mottle.features.color import Planes
 from mottle.image import Image
 from mottle.io.kinds import DEFAULT_KINDS
-from mottle.methods import ClassMaps
+from mottle.methods import ClassMaps, Method
 from mottle.pictures.display import display_pixels
 from mottle.pictures.overlay import draw_overlay
 from mottle.regions.detail import Detail
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from mottle.model import Model
     from mottle.regions.hierarchy import Hierarchy
 
+# Gives a model, and its view of one image.
+Fitting = Callable[[], "tuple[Model, ClassMaps]"]
+
 
 class Result:
     """The classes and regions of one image. Arrays are 0 where the image is masked."""
@@ -36,18 +39,31 @@ class Result:
     def __init__(
         self,
         image: Image,
-        model: "Model",
+        method: Method,
         planes: Planes,
-        maps: ClassMaps,
+        fitting: Fitting,
         detail: Detail,
         workers: int,
     ) -> None:
         self.image = image
-        self.model = model
         self.detail = detail
+        self._method = method
         self._planes = planes
-        self._maps = maps
+        self._fitting = fitting
         self._workers = workers
+
+    @lazy
+    def _fitted(self) -> "tuple[Model, ClassMaps]":
+        return self._fitting()
+
+    @property
+    def model(self) -> "Model":
+        """What was fitted, and what "choose for me" chose."""
+        return self._fitted[0]
+
+    @property
+    def _maps(self) -> ClassMaps:
+        return self._fitted[1]
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -62,7 +78,8 @@ class Result:
     @lazy
     def confidence(self) -> np.ndarray:
         """(H, W) float32: each pixel's largest membership."""
-        return self.memberships.max(axis=2)
+        direct = getattr(self._maps, "confidence", None)  # It spares the (H, W, K) array.
+        return self.memberships.max(axis=2) if direct is None else direct
 
     @lazy
     def novelty(self) -> np.ndarray:
@@ -79,7 +96,7 @@ class Result:
         """Regions at every level of detail."""
         from mottle.regions.build import build_hierarchy
 
-        cost = getattr(self.model.method, "merge", "formula")
+        cost = getattr(self._method, "merge", "formula")
         return build_hierarchy(
             self._planes, lambda: self._maps.cue, self.detail, cost, self._workers, self._pieces
         )
@@ -97,7 +114,7 @@ class Result:
     @lazy
     def _pieces(self) -> np.ndarray | None:
         """The classes' connected pieces, for a method that takes them as its regions."""
-        find = getattr(self.model.method, "pieces", None)
+        find = getattr(self._method, "pieces", None)
         return find and find(self.classes, self.detail.min_size, self._workers)
 
     def region_table(self, regions: np.ndarray | None = None) -> Table:
@@ -169,7 +186,7 @@ class Result:
         return notebook_png(self)
 
     def __repr__(self) -> str:
-        """It computes nothing, so it counts regions only once they have been read."""
+        """It counts regions only once they have been read."""
         height, width = self.image.shape
         facts = [f"{height} × {width}", counted(self.model.n_classes, "class")]
         if "regions" in vars(self):

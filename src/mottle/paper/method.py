@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding
 from mottle.embedding.stress import distances_between
 from mottle.errors import MottleError, check_number, check_whole
 from mottle.features.color import Planes
-from mottle.features.window_histograms import HistogramBins
+from mottle.features.window_histograms import MOST_WINDOW, HistogramBins
 from mottle.paper.classifier import (
     MOST_LEVEL,
     MOST_REACH,
@@ -113,6 +113,7 @@ class Paper:
     class_cost: float = 0.05
     min_share: float = 0.0075
     reducer: Any = None
+    most_window: ClassVar[int] = MOST_WINDOW
 
     def __post_init__(self) -> None:
         HistogramBins(self.window, self.color_bins, self.gradient_bins, self.gradient_max)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from mottle.errors import MottleError, check_count, check_number
+from mottle.errors import MottleError, check_number
 from mottle.features.color import Planes
 from mottle.features.texture import fit_describer
 from mottle.refined.classifier import RefinedClassifier
@@ -32,6 +32,7 @@ class Refined:
 
     texture_weight: float = 0.5
     merge: Literal["learned", "formula"] = "learned"
+    most_window: ClassVar[int] = MOST_WINDOW
 
     def __post_init__(self) -> None:
         check_number("texture_weight", self.texture_weight, least=0, most=1)
@@ -47,7 +48,6 @@ class Refined:
         workers: int,
     ) -> tuple[RefinedClassifier, RefinedMaps]:
         """Fit on images or crops of them, and describe the first."""
-        check_count("window", window, most=MOST_WINDOW)
         n_classes, window = n_classes and int(n_classes), window and int(window)
         pyramid = Pyramid(fit_describer(images), images, window, workers)
         classifier, scores = fit_classifier(pyramid, n_classes, window, self.texture_weight, rng)
