@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numba import njit
 
+from mottle.compute.elementary import fast_exp, fast_log
 from mottle.compute.products import BLOCK, matmul
-from mottle.compute.simd import fast_exp, fast_log
 from mottle.compute.threads import run_bands, run_each
 
 

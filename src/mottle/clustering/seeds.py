@@ -6,7 +6,8 @@ import numpy as np
 
 from mottle.clustering.sweep import squared_distances
 from mottle.compute.jit import kernel
-from mottle.compute.packs import PACK, full, read, total, write
+from mottle.compute.packs import PACK, full, read
+from mottle.compute.vectors import total, write
 
 
 def choose_seeds(

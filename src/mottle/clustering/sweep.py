@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from mottle.compute.elementary import fast_exp, fast_log
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, full, largest, padded, read, root, scratch, total, write
-from mottle.compute.simd import fast_exp, fast_log
+from mottle.compute.packs import PACK, full, padded, read, scratch
 from mottle.compute.threads import run_each
+from mottle.compute.vectors import largest, root, total, write
 
 # Points whose weights are kept until their sums are taken: both stay in the cache.
 _CHUNK = 512

@@ -12,7 +12,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in fastmath but "nnan" and "ninf", so that comparisons with infinity stay meaningful.
 _FASTMATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
-_FLAGS = {"nogil": True, "fastmath": _FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FLAGS: Any = {
+    "nogil": True,
+    "fastmath": _FASTMATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -24,7 +29,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small function that only kernels call. It needs no Python entry point."""
-    return numba.njit(**_FLAGS, no_cpython_wrapper=True, forceinline=True)(function)
+    return numba.njit(**_FLAGS | {"no_cpython_wrapper": True, "forceinline": True})(function)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,29 +5,12 @@ BLAS would start threads of its own, which ignore `workers` and spin against Mot
 
 import numpy as np
 
-from mottle.compute.jit import helper, kernel
-from mottle.compute.simd import LANES, load, maximum, multiply_add, splat, store
+from mottle.compute.jit import kernel
+from mottle.compute.vectors import LANES, filler, loader, store
 
-# Four outputs by three vectors of columns fill the sixteen registers that every x86 core has.
+# Four outputs by three registers of columns fill the sixteen registers that every x86 core has.
 BLOCK = 3 * LANES
-
-
-@helper
-def _accumulate(weight: np.float32, values: tuple, totals: tuple) -> tuple:
-    factor = splat(weight)
-    return (
-        multiply_add(factor, values[0], totals[0]),
-        multiply_add(factor, values[1], totals[1]),
-        multiply_add(factor, values[2], totals[2]),
-    )
-
-
-@helper
-def _store_block(out: np.ndarray, start: int, totals: tuple, floor: np.float32) -> None:
-    least = splat(floor)
-    store(out, start, maximum(totals[0], least))
-    store(out, start + LANES, maximum(totals[1], least))
-    store(out, start + 2 * LANES, maximum(totals[2], least))
+_load, _full = loader(BLOCK), filler(BLOCK)
 
 
 @kernel
@@ -54,20 +37,18 @@ def weigh_rows(
         column = min(block, stop - BLOCK)  # A ragged end repeats some columns and rows.
         for o0 in range(0, last + 1, 4):
             o1, o2, o3 = min(o0 + 1, last), min(o0 + 2, last), min(o0 + 3, last)
-            b0, b1 = splat(biases[o0]), splat(biases[o1])
-            b2, b3 = splat(biases[o2]), splat(biases[o3])
-            t0, t1, t2, t3 = (b0, b0, b0), (b1, b1, b1), (b2, b2, b2), (b3, b3, b3)
+            t0, t1 = _full(biases[o0]), _full(biases[o1])
+            t2, t3 = _full(biases[o2]), _full(biases[o3])
             for k in range(len(source_starts)):
-                at = source_starts[k] + column
-                values = load(source, at), load(source, at + LANES), load(source, at + 2 * LANES)
-                t0 = _accumulate(weights[o0, k], values, t0)
-                t1 = _accumulate(weights[o1, k], values, t1)
-                t2 = _accumulate(weights[o2, k], values, t2)
-                t3 = _accumulate(weights[o3, k], values, t3)
-            _store_block(out, out_starts[o0] + column, t0, np.float32(floor))
-            _store_block(out, out_starts[o1] + column, t1, np.float32(floor))
-            _store_block(out, out_starts[o2] + column, t2, np.float32(floor))
-            _store_block(out, out_starts[o3] + column, t3, np.float32(floor))
+                values = _load(source, source_starts[k] + column)
+                t0 += weights[o0, k] * values
+                t1 += weights[o1, k] * values
+                t2 += weights[o2, k] * values
+                t3 += weights[o3, k] * values
+            store(out, out_starts[o0] + column, max(t0, floor))
+            store(out, out_starts[o1] + column, max(t1, floor))
+            store(out, out_starts[o2] + column, max(t2, floor))
+            store(out, out_starts[o3] + column, max(t3, floor))
 
 
 def matmul(

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.compute.elementary import fast_exp
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, full, if_less, read, root, scratch, write
-from mottle.compute.simd import fast_exp
+from mottle.compute.packs import PACK, full, read, scratch
 from mottle.compute.threads import run_each
+from mottle.compute.vectors import if_less, root, write
 from mottle.embedding.placement import descend, placement_room
 from mottle.features.window_histograms import sum_windows, tally_row
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from mottle.clustering.sweep import squared_distances
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, full, if_less, padded, read, root, scratch, write
+from mottle.compute.packs import PACK, full, padded, read, scratch
 from mottle.compute.threads import run_bands
+from mottle.compute.vectors import if_less, root, write
 
 # Keeps a point that lies on a landmark from dividing by zero.
 _TINY = 1e-20

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from mottle.compute.elementary import bits_float, float_bits
 from mottle.compute.jit import helper, kernel
-from mottle.compute.simd import bits_float, float_bits
 from mottle.compute.threads import run_bands
 from mottle.errors import MottleError
 from mottle.image import Color, Image
@@ -112,7 +112,9 @@ class ColorScale:
 
         def convert(start: int, stop: int) -> None:
             rows = pixels[start:stop]
-            _to_lab(np.require(rows if indexed else steps(rows), None, "CW"), light, out, start)
+            _to_lab(
+                np.require(rows if indexed else steps(rows), None, ["C", "W"]), light, out, start
+            )
 
         run_bands(convert, rows=len(pixels), row_cost=pixels.shape[1] // 2, workers=workers)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, read, whole_packs, write
+from mottle.compute.packs import PACK, read, whole_packs
+from mottle.compute.vectors import write
 
 
 def enlarge(

@@ -9,12 +9,13 @@ from functools import lru_cache
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, full, if_less, read, write
-from mottle.compute.simd import LANES, load, multiply_add, splat, store
+from mottle.compute.packs import PACK, full, read
 from mottle.compute.threads import run_bands
+from mottle.compute.vectors import LANES, filler, if_less, loader, store, write
 
 # Scores further than this below the best count as this far: their shares are under 1e-9.
 _FARTHEST = 24.0
+_load_lanes, _fill_lanes = loader(LANES), filler(LANES)
 
 
 def grid_shape(rows: int, columns: int) -> tuple[int, int]:
@@ -120,17 +121,17 @@ def _blur(
             for y in range(top, min(top + 4, rows)):
                 first = (index * rows + y - radius) * columns
                 for x in range(0, columns, LANES):
-                    total = splat(np.float32(0))
+                    total = _fill_lanes(0)
                     for tap in range(max(0, radius - y), min(len(taps), rows + radius - y)):
-                        values = load(maps, first + tap * columns + x)
-                        total = multiply_add(splat(taps[tap]), values, total)
+                        values = _load_lanes(maps, first + tap * columns + x)
+                        total += taps[tap] * values
                     store(lines, (y - top) * length + radius + x, total)
             for y in range(top, min(top + 4, rows)):
                 for x in range(0, columns, LANES):
-                    total = splat(np.float32(0))
+                    total = _fill_lanes(0)
                     for tap in range(len(taps)):
-                        values = load(lines, (y - top) * length + x + tap)
-                        total = multiply_add(splat(taps[tap]), values, total)
+                        values = _load_lanes(lines, (y - top) * length + x + tap)
+                        total += taps[tap] * values
                     store(out, (index * rows + y) * columns + x, total)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
-from mottle.compute.packs import PACK, full, read, root, whole_packs, write
+from mottle.compute.packs import PACK, full, read, whole_packs
 from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
+from mottle.compute.vectors import root, write
 from mottle.errors import MottleError, check_table
 from mottle.features.color import Planes
 from mottle.features.grids import blur, flat, grid_shape, halve, local_means

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mottle.compute.jit import kernel
-from mottle.compute.packs import PACK, full, read, write
+from mottle.compute.packs import PACK, full, read
+from mottle.compute.vectors import write
 
 # Added to every standard deviation: colours this close look the same.
 _FAINT = 2.0

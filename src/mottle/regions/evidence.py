@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mottle.compute.elementary import fast_log
 from mottle.compute.jit import helper, kernel
-from mottle.compute.simd import LANES, add_lanes, fast_log, load, multiply_add, splat
+from mottle.compute.vectors import reader, total
 from mottle.regions import graph as column
 from mottle.regions.cells import Grid
 from mottle.regions.graph import GROUP, RegionGraph
@@ -15,6 +16,7 @@ f32 = np.float32
 # Borders are costed this many at a time, so that their evidence stays in the cache.
 _BATCH = 1440
 _TINY = f32(1e-3)
+_read_group = reader(GROUP)
 
 
 class RegionFacts(NamedTuple):
@@ -127,15 +129,15 @@ def _profile(
     """Turn sums into means, and shares into their roots, whose distances are Hellinger's."""
     area, samples, chance, gradient = 0.0, 1e-9, 0.0, 0.0
     for region in range(len(sums)):
-        total, means, outline = sums[region], profiles[region], outlines[region]
-        scale = f32(1) / max(total[column.SAMPLES], f32(1))
+        own, means, outline = sums[region], profiles[region], outlines[region]
+        scale = f32(1) / max(own[column.SAMPLES], f32(1))
         for place in range(column.N_SUMS):
-            means[place] = total[place] * scale
+            means[place] = own[place] * scale
         for place in range(column.L_BINS, column.EMBEDDING):
             means[place] = np.sqrt(means[place])
         facts = RegionFacts(
-            share_of_frame=min(max(total[column.AREA] / frame_area, f32(1e-5)), f32(1)),
-            perimeter=(outline[_OUTLINE_LENGTH] + cell) / np.sqrt(total[column.AREA] + f32(1)),
+            share_of_frame=min(max(own[column.AREA] / frame_area, f32(1e-5)), f32(1)),
+            perimeter=(outline[_OUTLINE_LENGTH] + cell) / np.sqrt(own[column.AREA] + f32(1)),
             lightness=max(means[column.L], f32(0)) + f32(10),
             chroma=means[column.AB_SQUARED] + f32(4),
             lightness_variance=_variance(means, column.L_SQUARED, column.L, 1) + f32(0.5),
@@ -153,23 +155,19 @@ def _profile(
         )
         for place in range(_N_REGION):
             regions[region, place] = facts[place]
-        area += total[column.AREA]
-        samples += total[column.SAMPLES]
-        chance += total[column.CHANCE]
-        gradient += total[column.GRADIENT]
+        area += own[column.AREA]
+        samples += own[column.SAMPLES]
+        chance += own[column.CHANCE]
+        gradient += own[column.GRADIENT]
     cells, crowd = frame_area / np.float64(cell) ** 2, len(sums) * frame_area / area
     return cells, chance / samples + _TINY, gradient / samples + 1, crowd
 
 
 @helper
-def _gap(profiles: np.ndarray, first: int, second: int, group: int, count: int = 1) -> np.float32:
-    """The squared distance between two regions in `count` groups of columns."""
-    total = splat(f32(0))
-    for place in range(group, group + count * GROUP, LANES):
-        one = load(profiles, first * column.N_SUMS + place)
-        step = multiply_add(splat(f32(-1)), load(profiles, second * column.N_SUMS + place), one)
-        total = multiply_add(step, step, total)
-    return add_lanes(total) + _TINY
+def _gap(profiles: np.ndarray, first: int, second: int, group: int) -> np.float32:
+    """The squared distance between two regions in one group of columns."""
+    step = _read_group(profiles, first, group) - _read_group(profiles, second, group)
+    return total(step * step) + _TINY
 
 
 @kernel
@@ -213,7 +211,9 @@ def _compare(
             + (one[column.B] - other[column.B]) ** 2
             + f32(1),
             lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
-            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS, 2) + f32(0.02),
+            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
+            + _gap(profiles, small, large, column.B_BINS)
+            + f32(0.02),
             gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
             membership_gap=_gap(profiles, small, large, column.MEMBERSHIPS) + f32(0.02),
             embedding_gap=_gap(profiles, small, large, column.EMBEDDING) + f32(0.1),
