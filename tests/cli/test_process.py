@@ -139,3 +139,9 @@ def test_a_terminal_gets_a_progress_bar_and_json_stays_clean(pictures):
         assert json.load(process.stdout)["written"] == 2
     assert b"Segmenting" in shown
     assert b"2/2" in shown
+
+
+def test_ctrl_c_during_the_first_imports_prints_no_traceback(tmp_path):
+    (tmp_path / "cyclopts.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    run = subprocess.run([*MOTTLE, "--help"], cwd=tmp_path, capture_output=True, check=False)
+    assert (run.returncode, run.stderr) == (130, b"")

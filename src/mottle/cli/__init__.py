@@ -48,6 +48,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    """The entry point."""
+    """Run the command as the whole of this process."""
     process.prepare()
     process.finish(run())
