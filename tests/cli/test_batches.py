@@ -241,3 +241,12 @@ def test_an_image_whose_process_is_killed_fails_alone(command, pictures, monkeyp
     run = command("segment in -o out -j 2 --json", 1)
     assert run.errors == ["mottle: in/05.png: its process was killed, perhaps for want of memory"]
     assert len(list(Path("out").glob("*.png"))) == 12 * 3
+
+
+def test_outputs_follow_a_world_file(command, pictures):
+    pictures("a.png")
+    Path("a.pgw").write_text("1 0 0 -1 0.5 -0.5")
+    command("segment a.png")
+    assert mottle.read_image("a.classes.tif").georeference.transform == (1, 0, 0, 0, -1, 0)
+    Path("a.pgw").write_text("1 0 0 -1 7.5 -0.5")
+    assert "--overwrite" in command("segment a.png", status=1).errors[0]

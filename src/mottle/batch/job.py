@@ -8,6 +8,7 @@ from mottle.batch.records import Record, digest, identify
 from mottle.batch.settings import Settings
 from mottle.errors import MottleError
 from mottle.io.outputs import write_output
+from mottle.io.world import find_world_file
 from mottle.pipeline import segment
 from mottle.result import Result
 
@@ -78,8 +79,8 @@ def summarize(
 def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
     if (latest := Record.read(record.directory, record.stem)).source == record.source:
         record = latest  # Another process may have worked on this input since the batch began.
-    content, mask = identify(image), settings.reader.masks.of(image)
-    recipe = digest(settings.recipe, content, mask and identify(mask))
+    content, beside = identify(image), (settings.reader.masks.of(image), find_world_file(image))
+    recipe = digest(settings.recipe, content, *(path and identify(path) for path in beside))
     names = settings.names(image, record.stem)
     recipes = {
         name: f"{recipe} {settings.simplify:g}" if kind == "polygons" else recipe

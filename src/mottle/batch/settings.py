@@ -14,6 +14,7 @@ from mottle.image import Image
 from mottle.inputs import checked
 from mottle.io.kinds import TIFF_SUFFIXES, output_name, raster_format
 from mottle.io.read import naming, read_image
+from mottle.io.world import find_world_file
 from mottle.meaning import Meaning
 from mottle.regions.detail import Detail
 from mottle.tiled.opening import is_large, is_large_file, is_zarr, open_input, open_scene
@@ -91,7 +92,9 @@ class Settings:
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""
-        raster = raster_format(image.name, self.raster)
+        raster = raster_format(
+            image.name, self.raster or ("tif" if find_world_file(image) else None)
+        )
         return {kind: output_name(stem, kind, raster) for kind in self.kinds}
 
     @lazy

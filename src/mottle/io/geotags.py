@@ -1,5 +1,6 @@
 """GeoTIFF's tags, read and written without GDAL. The coordinate system is carried as it is."""
 
+import contextlib
 import io
 import math
 from typing import Any
@@ -16,6 +17,7 @@ _GEOGRAPHIC_MODEL = 2
 _PIXEL_IS_AREA, _PIXEL_IS_POINT = 1, 2
 _USER_DEFINED = 32767
 _UNITS = {9001: "m", 9002: "ft", 9003: "ft", 9036: "km"}
+_UNIT_CODES = {"metre": 9001, "foot": 9002, "US survey foot": 9003}
 
 
 def read_georeference(tags: Any) -> Georeference | None:
@@ -65,7 +67,7 @@ def map_pixel_size(georeference: Georeference) -> PixelSize | None:
     """A pixel's sides in the map's unit, or None if the file does not name that unit."""
     a, b, _, d, e, _ = georeference.transform
     geographic = _key(georeference, _MODEL_KEY) == _GEOGRAPHIC_MODEL
-    unit = "degree" if geographic else _UNITS.get(_key(georeference, _UNIT_KEY))
+    unit = "degree" if geographic else _UNITS.get(_unit_code(georeference))
     return PixelSize(math.hypot(b, e), math.hypot(a, d), unit) if unit else None
 
 
@@ -87,6 +89,18 @@ def describe_crs(georeference: Georeference) -> str | None:
     ):
         crs = probe.crs or probe.gcps[1]
     return crs.to_wkt() if crs else None
+
+
+def _unit_code(georeference: Georeference) -> int:
+    """GeoTIFF 1.1 leaves the unit to the CRS's code, which only GDAL's database can look up."""
+    given, crs = _key(georeference, _UNIT_KEY), _key(georeference, _PROJECTED_KEY)
+    if given or not 0 < crs < _USER_DEFINED:
+        return given
+    with contextlib.suppress(ImportError, ValueError):
+        from rasterio.crs import CRS
+
+        return _UNIT_CODES.get(CRS.from_epsg(crs).linear_units, 0)
+    return 0
 
 
 def _key(georeference: Georeference, key: int) -> int:

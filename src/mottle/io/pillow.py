@@ -19,6 +19,7 @@ from mottle.image import check_size
 from mottle.io.encoding import Encoding, Space
 from mottle.io.resolution import from_density
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
+from mottle.io.world import read_world_file
 
 _PLUGINS = {b"\x89PNG": "Png", b"\xff\xd8": "Jpeg", b"RIFF": "WebP", b"BM": "Bmp", b"GIF8": "Gif"}
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
@@ -47,8 +48,11 @@ def read_file(path: Path, page: Page) -> Stored:
         picture.seek(0 if page == "all" else choose_page(page, count))
         if picture.format == "PNG" and picture.mode != "P" and count == 1:
             # Pillow would cut 16-bit colour to 8 bits.
-            return _describe(picture, imagecodecs.png_decode(path.read_bytes()))
-        return from_pillow(picture)
+            stored = _describe(picture, imagecodecs.png_decode(path.read_bytes()))
+        else:
+            stored = from_pillow(picture)
+    place = read_world_file(path)
+    return replace(stored, georeference=place, pixel_size=None, orientation=1) if place else stored
 
 
 def from_pillow(picture: Any) -> Stored:

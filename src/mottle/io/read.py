@@ -19,6 +19,7 @@ from mottle.io.stored import SOFTWARE, Header, Page, Stored
 from mottle.palette import labels_of_colors, pack_colors
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_INVERTING_TABLE = np.arange(256)[::-1]
 
 
 def read_image(
@@ -83,13 +84,18 @@ def read_picture(source: Any) -> Image:
 
 
 def read_mask(source: Any) -> np.ndarray:
-    """True where a file or a PIL image is neither black nor transparent."""
+    """True where a file or a PIL image is neither black, background nor transparent."""
     with naming(source) if isinstance(source, str | os.PathLike) else contextlib.nullcontext():
         stored = _stored(source)
         image = stored.image()
     # JPEG leaves faint ripples in the black beside an edge.
     valid = any_channel(image.pixels > 127 if stored.lossy else image.pixels != 0)
     if image.mask is None or image.mask.all():
+        palette = stored.encoding.palette
+        if palette is not None and (valid.all() or np.array_equal(palette[:, 0], _INVERTING_TABLE)):
+            # QuPath and ImageJ show a background of 0 as white.
+            marked = stored.upright(stored.samples[..., 0] != 0)
+            return marked if marked.any() else valid
         return valid
     # A shape painted in black on a transparent sheet marks its pixels by opacity alone.
     painted = stored.encoding.nodata is None and not (valid & image.mask).any()

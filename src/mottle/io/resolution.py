@@ -10,6 +10,7 @@ _MICROMETRES = {
     "micron": 1.0, "microns": 1.0, "micrometer": 1.0, "mm": 1e3, "millimeter": 1e3, "cm": 1e4,
     "centimeter": 1e4, "in": 25400.0, "inch": 25400.0, "m": 1e6, "meter": 1e6, "km": 1e9,
     "picometer": 1e-6, "angstrom": 1e-4, "nanometer": 1e-3, "kilometer": 1e9,
+    "\\u03bcm": 1.0, "\\u00c5": 1e-4, "\\u212b": 1e-4,  # As ImageJ escapes them.
 }  # fmt: skip
 # Cameras and editors write a density for printing, which says nothing about the subject.
 _LEAST_MEASURED_DPI = 1000

@@ -15,7 +15,8 @@ from mottle.image import Georeference, PixelSize, check_size
 from mottle.io.encoding import Encoding
 from mottle.io.geotags import map_pixel_size, read_georeference
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
-from mottle.io.tiff_metadata import read_encoding, read_pixel_size
+from mottle.io.tiff_metadata import read_encoding, read_nodata, read_pixel_size
+from mottle.io.world import read_world_file
 
 # Rows, columns, and the two kinds of channel. Every other axis counts pages.
 _PLANE_AXES = "YXCS"
@@ -60,7 +61,8 @@ class Plane:
     @property
     def georeference(self) -> Georeference | None:
         """Where it lies."""
-        return read_georeference(self.series.keyframe.tags)
+        path = Path(self.series.parent.filehandle.path)
+        return read_georeference(self.series.keyframe.tags) or read_world_file(path)
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -108,6 +110,7 @@ def find_planes(file: tifffile.TiffFile) -> list[Plane]:
     ]
     planes = []
     for series in main or pictures:
+        _fill_with_nodata(series)
         choices: list[Any] = [
             [slice(None)] if axis in _PLANE_AXES else range(size)
             for axis, size in zip(series.axes, series.shape, strict=True)
@@ -159,6 +162,15 @@ def read_file(path: Path, page: Page) -> Stored:
             mask=None if first.mask_series is None else first.mask_series.asarray() > 0,
             software=first.series.keyframe.software,
         )
+
+
+def _fill_with_nodata(series: Any) -> None:
+    """A sparse file leaves out blank tiles, and tifffile would fill some of those with 0."""
+    nodata = read_nodata(series.keyframe)
+    if nodata is not None and series.dtype.kind == "f":
+        for level in series.levels:
+            with np.errstate(over="ignore"):
+                level.keyframe.nodata = series.dtype.type(nodata)
 
 
 def _check_directories(file: tifffile.TiffFile) -> None:

@@ -12,7 +12,7 @@ from mottle.errors import MottleError
 from mottle.image import PixelSize
 from mottle.io.encoding import RGB, Encoding, Space
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
-from mottle.io.resolution import MICROMETRE, from_density, from_lengths
+from mottle.io.resolution import MICROMETRE, from_density, from_lengths, micrometres
 
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISBLACK: ("grey", 1),
@@ -40,20 +40,25 @@ def read_encoding(series: Any, count: int) -> Encoding:
     opacities = [at for at, kind in enumerate(extras, count - len(extras)) if kind in _ALPHAS]
     alpha = opacities[0] if opacities else None
     # Microscopy software keeps a display table beside measurements; it is not their colour.
-    measured = series.kind in ("imagej", "ome") and space == "palette"
+    measured = series.kind in ("imagej", "ome") and space in ("palette", "inverted")
     if measured or count - (alpha is not None) != expected:
         space = "bands"
-    nodata = page.tags.valueof(GDAL_NODATA_TAG)
     return Encoding(
         space,
         alpha,
         premultiplied=EXTRASAMPLE.ASSOCALPHA in extras,
         palette=_palette(page.colormap) if space == "palette" else None,
         profile=page.iccprofile,
-        nodata=float(nodata.replace(",", ".")) if nodata else None,
+        nodata=read_nodata(page),
         names=_band_names(series, count),
         bits=int(np.max(page.bitspersample)),
     )
+
+
+def read_nodata(page: Any) -> float | None:
+    """The value that GDAL's tag sets aside for no data."""
+    text = page.tags.valueof(GDAL_NODATA_TAG)
+    return float(text.replace(",", ".")) if text else None
 
 
 def read_pixel_size(series: Any) -> PixelSize | None:
@@ -73,10 +78,13 @@ def read_pixel_size(series: Any) -> PixelSize | None:
     if page.is_sem and (entry := file.sem_metadata.get("ap_image_pixel_size")):
         return from_lengths(entry[1], entry[1], entry[-1])
     unit = getattr(page.resolutionunit, "name", "").lower()
+    y_unit = unit
     if file.is_imagej and "unit" in file.imagej_metadata:
         unit = str(file.imagej_metadata["unit"])
+        y_unit = str(file.imagej_metadata.get("yunit", unit))
     fractions = [page.tags.valueof(name, (0, 1)) for name in ("YResolution", "XResolution")]
     down, across = (fraction[0] / (fraction[1] or np.inf) for fraction in fractions)
+    down *= (micrometres(unit) or 1) / (micrometres(y_unit) or 1)
     return from_density(down, across, unit)
 
 
