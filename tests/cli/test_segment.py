@@ -146,3 +146,21 @@ def test_fit_replaces_another_model_only_when_asked(command, pictures):
     assert mottle.load("m").n_classes == 2
     command("fit a.png -k 3 -o m --overwrite")
     assert mottle.load("m").n_classes == 3
+
+
+def test_a_mask_s_name_may_say_that_it_is_one(command, pictures):
+    pictures("in/a.jpg", "in/b.jpg", "masks/b_mask.png")
+    for name in ("a-labels", "b"):
+        PIL.Image.fromarray(np.tri(64, dtype=bool)).save(f"masks/{name}.png")
+    command("segment in --mask masks")
+    for name in "ab":
+        np.testing.assert_array_equal(read_labels(f"{name}.classes.png") > 0, np.tri(64))
+
+
+def test_no_picture_in_a_folder_is_left_out_unseen(command, pictures, tmp_path):
+    pictures("in/a.jpg", "in/slide.tif")
+    (tmp_path / "in/slide.tif").rename(tmp_path / "in/slide.qptiff")
+    (tmp_path / "in/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    run = command("segment in --json", 1)
+    assert (run.json["written"], run.json["failed"]) == (2, 1)
+    assert "phone.HEIC: not a PNG" in run.errors[0]

@@ -239,3 +239,13 @@ def test_misuse_gets_one_line(dataset, tmp_path, monkeypatch, evaluate, argument
     message = evaluate(*arguments, status=1)
     assert cause in message
     assert message.count("\n") == 1
+
+
+@pytest.mark.parametrize("ending", ["_cp_masks.png", "_Simple Segmentation.npy", "-pred.tif"])
+def test_labels_as_other_tools_name_them(tmp_path, dataset, evaluate, ending):
+    for name, labels in {"a": TRUTH, "b": SHIFTED}.items():
+        save(tmp_path / f"other/{name}{ending}", labels[..., None] if "npy" in ending else labels)
+    plain = evaluate(dataset, "--labels", tmp_path / "tool")
+    (tmp_path / "tool").rename(tmp_path / "plain")
+    (tmp_path / "other").rename(tmp_path / "tool")
+    assert evaluate(dataset, "--labels", tmp_path / "tool") == plain

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mottle.errors import MottleError
-from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES
+from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES, LABEL_ENDING
 from mottle.io.read import read_header
 from mottle.io.stored import SOFTWARE
 from mottle.tiled.opening import is_zarr, is_zarr_output
+
+# Pictures that Mottle cannot read are listed all the same, to be reported and not left out unseen.
+_UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jp2", ".jxl", ".ppm", ".pgm")
 
 
 @dataclass
@@ -31,13 +34,15 @@ class Masks:
         self.files = [] if path is None else list(_images_in(path)) if self.is_folder else [path]
         self._by_stem: dict[str, list[Path]] = {}
         for file in self.files:
-            self._by_stem.setdefault(file.stem, []).append(file)
+            for stem in {file.stem, LABEL_ENDING.sub("", file.stem)}:
+                self._by_stem.setdefault(stem, []).append(file)
 
     def of(self, image: Path) -> Path | None:
         """An image's mask."""
         if not self.is_folder:
             return self.path
         found = [mask for mask in self._by_stem.get(image.stem, []) if not mask.samefile(image)]
+        found = [mask for mask in found if mask.stem == image.stem] or found
         if len(found) != 1:
             raise MottleError(f"{image}: {self.path} has {len(found)} masks named {image.stem}")
         return found[0]
@@ -81,7 +86,7 @@ def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
         raise MottleError(f"{folder}: {error.strerror}") from error
     for path in paths:
         if not path.is_dir() or path.suffix == ".zarr":
-            if path.suffix.lower() in (*IMAGE_SUFFIXES, ".zarr"):
+            if path.suffix.lower() in (*IMAGE_SUFFIXES, *_UNREAD_SUFFIXES, ".zarr"):
                 yield path
         elif recursive and not path.is_symlink():
             yield from _images_in(path, recursive)

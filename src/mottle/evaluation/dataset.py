@@ -9,11 +9,12 @@ from pathlib import Path, PurePosixPath
 
 from mottle.errors import MottleError
 from mottle.evaluation.files import MAP_SUFFIXES, SEGMENT_SUFFIXES
-from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES
+from mottle.io.kinds import EXTENSIONS, IMAGE_SUFFIXES, LABEL_ENDING
 
 _TRUTH_NAMES = ("groundtruth", "ground_truth", "truth", "truths", "gt", "human")
 # These count only where none of those is there, since they may hold something else.
 _VAGUE_NAMES = ("masks", "labels")
+# Among the images, a tool's prediction must not pass for a truth.
 _TRUTH_ENDING = re.compile(r"(?<=.)[._-](gt|truth|mask|labels?|seg)$", re.IGNORECASE)
 # What `mottle segment` puts after a stem.
 _KIND_ENDING = re.compile(rf"\.({'|'.join(EXTENSIONS)})$")
@@ -78,7 +79,7 @@ def find_dataset(
         names = {*found, *(name for name, path in truths if path not in matched)}
     image_of, _ = _assign(images, names)
     truths_of, lone_truths = _assign(truths, names)
-    labels_of, lone_labels = _assign(given_labels, names)
+    labels_of, lone_labels = _assign(given_labels, names, LABEL_ENDING)
 
     def in_split(name: Name) -> bool:
         return split is None or name.is_relative_to(split)
@@ -157,14 +158,15 @@ def _list(folder: Path, suffixes: tuple[str, ...], outside: Iterable[Path | None
     return sorted(found)
 
 
-def _assign(files: Named, names: set[Name]) -> tuple[dict[Name, list[Path]], Named]:
+def _assign(
+    files: Named, names: set[Name], ending: re.Pattern[str] = _TRUTH_ENDING
+) -> tuple[dict[Name, list[Path]], Named]:
     """Each name's files: those with the same path, or else with a stem that only it has."""
     by_stem = defaultdict(list)
     for name in names:
         by_stem[name.name].append(name)
     files = [
-        (name if name.name in by_stem else _without(_TRUTH_ENDING, name), path)
-        for name, path in files
+        (name if name.name in by_stem else _without(ending, name), path) for name, path in files
     ]
     exact = names.intersection(name for name, _ in files)
     # A file in train/ is never for an image in val/.

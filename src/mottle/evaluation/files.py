@@ -24,7 +24,8 @@ def read_maps(path: str | Path) -> list[np.ndarray]:
         return [read_seg(path)]
     if path.suffix.lower() == ".npy":
         with naming(path):
-            return [np.load(path, allow_pickle=False)]
+            labels = np.load(path, allow_pickle=False)
+            return [labels[..., 0] if labels.shape[2:] == (1,) else labels]  # As ilastik saves.
     if path.suffix.lower() in _JPEG_SUFFIXES:
         raise MottleError(f"{path}: JPEG does not keep labels exactly: save them as PNG")
     return [read_labels(path)]
