@@ -23,7 +23,7 @@ _FLAGS: Any = {
 def kernel(function: Function) -> Function:
     """Compile a serial loop, called from Python, on first use, and keep it on disk."""
     compiled = numba.njit(**_FLAGS)(function)
-    compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
+    compiled._cache = KernelCache(function)
     return compiled
 
 

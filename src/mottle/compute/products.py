@@ -5,12 +5,29 @@ BLAS would start threads of its own, which ignore `workers` and spin against Mot
 
 import numpy as np
 
-from mottle.compute.jit import kernel
+from mottle.compute.jit import helper, kernel
 from mottle.compute.vectors import LANES, filler, loader, store
 
 # Four outputs by three registers of columns fill the sixteen registers that every x86 core has.
 BLOCK = 3 * LANES
-_load, _full = loader(BLOCK), filler(BLOCK)
+# LLVM spills a vector whose width is no power of two, so a block is a tuple of three.
+_load, _full = loader(LANES), filler(LANES)
+
+
+@helper
+def _accumulate(totals: tuple, weight: np.float32, values: tuple) -> tuple:
+    return (
+        totals[0] + weight * values[0],
+        totals[1] + weight * values[1],
+        totals[2] + weight * values[2],
+    )
+
+
+@helper
+def _store_block(out: np.ndarray, start: int, totals: tuple, floor: float) -> None:
+    store(out, start, max(totals[0], floor))
+    store(out, start + LANES, max(totals[1], floor))
+    store(out, start + 2 * LANES, max(totals[2], floor))
 
 
 @kernel
@@ -37,18 +54,20 @@ def weigh_rows(
         column = min(block, stop - BLOCK)  # A ragged end repeats some columns and rows.
         for o0 in range(0, last + 1, 4):
             o1, o2, o3 = min(o0 + 1, last), min(o0 + 2, last), min(o0 + 3, last)
-            t0, t1 = _full(biases[o0]), _full(biases[o1])
-            t2, t3 = _full(biases[o2]), _full(biases[o3])
+            b0, b1 = _full(biases[o0]), _full(biases[o1])
+            b2, b3 = _full(biases[o2]), _full(biases[o3])
+            t0, t1, t2, t3 = (b0, b0, b0), (b1, b1, b1), (b2, b2, b2), (b3, b3, b3)
             for k in range(len(source_starts)):
-                values = _load(source, source_starts[k] + column)
-                t0 += weights[o0, k] * values
-                t1 += weights[o1, k] * values
-                t2 += weights[o2, k] * values
-                t3 += weights[o3, k] * values
-            store(out, out_starts[o0] + column, max(t0, floor))
-            store(out, out_starts[o1] + column, max(t1, floor))
-            store(out, out_starts[o2] + column, max(t2, floor))
-            store(out, out_starts[o3] + column, max(t3, floor))
+                at = source_starts[k] + column
+                values = _load(source, at), _load(source, at + LANES), _load(source, at + 2 * LANES)
+                t0 = _accumulate(t0, weights[o0, k], values)
+                t1 = _accumulate(t1, weights[o1, k], values)
+                t2 = _accumulate(t2, weights[o2, k], values)
+                t3 = _accumulate(t3, weights[o3, k], values)
+            _store_block(out, out_starts[o0] + column, t0, floor)
+            _store_block(out, out_starts[o1] + column, t1, floor)
+            _store_block(out, out_starts[o2] + column, t2, floor)
+            _store_block(out, out_starts[o3] + column, t3, floor)
 
 
 def matmul(
