@@ -164,3 +164,9 @@ def test_no_picture_in_a_folder_is_left_out_unseen(command, pictures, tmp_path):
     run = command("segment in --json", 1)
     assert (run.json["written"], run.json["failed"]) == (2, 1)
     assert "phone.HEIC: not a PNG" in run.errors[0]
+
+
+def test_a_model_never_replaces_a_picture(command, pictures):
+    pictures("a.png", "b.png")
+    assert "takes a model file" in command("fit --overwrite -o a.png b.png", 1).errors[0]
+    assert mottle.read_image("a.png").shape == (64, 64)

@@ -10,6 +10,7 @@ import numpy as np
 from mottle.batch.records import FOLDER, Record
 from mottle.errors import MottleError
 from mottle.io.csv import write_csv
+from mottle.io.kinds import IMAGE_SUFFIXES
 from mottle.locks import exclusive
 
 if TYPE_CHECKING:
@@ -23,9 +24,11 @@ def save_model(model: "Model", path: Path, inputs: Iterable[Path], *, overwrite:
     """Save a model, but never over an input, nor unasked over anything but the same model."""
     from mottle.model_file import load
 
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise MottleError(f"{path} is an input: give another -o")
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:  # As in `fit -o *.png`.
+        raise MottleError(f"-o takes a model file, such as {MODEL_NAME}, not {path}")
     if path.exists():
-        if any(each.exists() and path.samefile(each) for each in inputs):
-            raise MottleError(f"{path} is an input: give another -o")
         with contextlib.suppress(MottleError):
             if load(path).fingerprint == model.fingerprint:
                 return
