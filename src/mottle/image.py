@@ -1,7 +1,7 @@
 """An image with its meaning: which pixels count, what the channels are, and where it lies."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -91,8 +91,8 @@ class Image:
         The file's name, or "".
     band_names : tuple of str
         One for each channel, or empty if the file names none.
-    origin : (row, column)
-        Where a crop starts in the whole picture.
+    origin, step : (rows, columns)
+        Where a crop starts, and how far one pixel reaches, in the whole picture's finest pixels.
     """
 
     pixels: np.ndarray
@@ -102,7 +102,8 @@ class Image:
     georeference: Georeference | None = None
     name: str = ""
     band_names: tuple[str, ...] = ()
-    origin: tuple[int, int] = (0, 0)
+    origin: tuple[float, float] = (0, 0)
+    step: tuple[float, float] = (1, 1)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -126,9 +127,16 @@ class Image:
             self,
             pixels=self.pixels[inside],
             mask=None if self.mask is None else self.mask[inside],
-            georeference=self.georeference and self.georeference.window(rows[0], columns[0]),
-            origin=(self.origin[0] + rows[0], self.origin[1] + columns[0]),
-        )
+        ).moved(rows[0], columns[0])
+
+    def moved(self, top: int, left: int) -> "Image":
+        """The same pixels, placed as those of a crop that starts at (top, left)."""
+        place = self.georeference and self.georeference.window(top, left)
+        return replace(self, georeference=place, origin=self.to_whole(top, left))
+
+    def to_whole(self, rows: Any, columns: Any) -> tuple[Any, Any]:
+        """Points, from the top left corner, in the whole picture's finest pixels."""
+        return self.origin[0] + rows * self.step[0], self.origin[1] + columns * self.step[1]
 
     def __repr__(self) -> str:
         facts = [

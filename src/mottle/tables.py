@@ -79,14 +79,15 @@ def region_table(sums: RegionSums, image: Image, class_names: Sequence[str]) -> 
     down = means[_YY] - rows**2 + _PIXEL_VARIANCE
     aspect_ratio, orientation = _ellipse(across, means[_XY] - rows * columns, down, steps)
     main = sums.class_counts.argmax(axis=1)
+    whole_rows, whole_columns = image.to_whole(rows + 0.5, columns + 0.5)
     return {
         "region": np.arange(1, len(pixels) + 1),
         "pixels": pixels.astype(np.int64),
         "area": area,
         "diameter": np.sqrt(area * (4 / np.pi)),
         "unit": np.full(len(pixels), unit, object),
-        "centroid_row": rows + image.origin[0],
-        "centroid_column": columns + image.origin[1],
+        "centroid_row": whole_rows - 0.5,
+        "centroid_column": whole_columns - 0.5,
         **dict(zip(("centroid_x", "centroid_y"), _place(image, rows, columns), strict=True)),
         "aspect_ratio": aspect_ratio,
         "orientation": orientation,
@@ -151,7 +152,8 @@ def _place(image: Image, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndar
     if image.georeference:
         return image.georeference.to_map(rows + 0.5, columns + 0.5)
     y, x = (image.pixel_size.y, image.pixel_size.x) if image.pixel_size else (1, 1)
-    return (columns + image.origin[1] + 0.5) * x, (rows + image.origin[0] + 0.5) * y
+    rows, columns = image.to_whole(rows + 0.5, columns + 0.5)
+    return columns * (x / image.step[1]), rows * (y / image.step[0])
 
 
 def _ellipse(

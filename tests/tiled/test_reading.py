@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import tifffile
@@ -163,3 +165,16 @@ def test_ome_zarr_is_read_by_its_metadata(version, names, color, tmp_path):
     np.testing.assert_array_equal(image.pixels, IMAGE[::2, ::2])
     assert (image.color, image.band_names) == (color, tuple(names))
     assert image.pixel_size == PixelSize(0.5, 0.5, "µm")
+
+
+@pytest.mark.parametrize("size", [0.5, 1, 1.25, 2, 4])
+@pytest.mark.parametrize("in_memory", [True, False])
+def test_tables_and_polygons_lie_on_the_slide_at_any_pixel_size(slide, tmp_path, size, in_memory):
+    scene = mottle.open_scene(slide, pixel_size=size, crop=(40, 80, 200, 400))
+    result = mottle.segment(scene.load() if in_memory else scene, n_regions=1)
+    path = result.save(tmp_path, ["polygons"])["polygons"]
+    (feature,) = json.loads(path.read_text())["features"]
+    (ring,), row = feature["geometry"]["coordinates"], feature["properties"]["measurements"]
+    np.testing.assert_allclose([np.min(ring, axis=0), np.max(ring, axis=0)], [(80, 40), (400, 200)])
+    assert (row["centroid_row"], row["centroid_column"]) == pytest.approx((119.5, 239.5))
+    assert (row["centroid_y"], row["centroid_x"], row["area"]) == pytest.approx((60, 120, 12800))

@@ -61,7 +61,8 @@ class _Frame:
     def place(self, outlines: Outlines) -> Outlines:
         """Outlines in pixels, moved into this frame with their shells still anticlockwise."""
         if self.image.georeference is None:
-            return replace(outlines, points=outlines.points + self.image.origin[::-1])
+            rows, columns = self.image.to_whole(outlines.points[:, 1], outlines.points[:, 0])
+            return replace(outlines, points=np.column_stack([columns, rows]))
         if self.projected:
             outlines = outlines.densified(_LONGEST_EDGE)
         outlines = replace(outlines, points=self._locate(outlines.points))

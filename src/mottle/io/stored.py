@@ -38,6 +38,7 @@ class Stored:
     mask: np.ndarray | None = None
     software: str = ""
     lossy: bool = False
+    step: tuple[float, float] = (1, 1)  # As `Image.step`, for a level of a pyramid.
 
     def upright(self, values: np.ndarray) -> np.ndarray:
         """A view of an array, turned as a viewer would turn the picture."""
@@ -59,6 +60,7 @@ class Stored:
             mask=None if mask is None else self.upright(mask),
             pixel_size=size,
             georeference=self.georeference,
+            step=self.step,
         )
 
 

@@ -44,7 +44,7 @@ class Cropped(Derived):
     def read(self, window: Window) -> Task:
         rows = slice(window[0].start + self.top, window[0].stop + self.top)
         columns = slice(window[1].start + self.left, window[1].stop + self.left)
-        return Task(None, _move_origin, self.source.read((rows, columns)), self.top, self.left)
+        return Task(None, Image.moved, self.source.read((rows, columns)), self.top, self.left)
 
 
 class Recolored(Derived):
@@ -68,11 +68,6 @@ def _apply_mask(image: Image, mask: Image, picks: tuple[np.ndarray, np.ndarray] 
     if picks is not None:
         valid = valid.take(picks[1], axis=1).take(picks[0], axis=0)
     return replace(image, mask=both(image.mask, valid))
-
-
-def _move_origin(image: Image, top: int, left: int) -> Image:
-    place = image.georeference and image.georeference.window(top, left)
-    return replace(image, georeference=place, origin=(top, left))
 
 
 def _recolor(image: Image, color: Any) -> Image:

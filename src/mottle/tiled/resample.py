@@ -58,7 +58,8 @@ def _shrink(image: Image, window: Window, factors: tuple[float, float]) -> Image
     if image.pixels.dtype.kind != "f":
         np.rint(means, out=means)
     pixels = np.ascontiguousarray(means, image.pixels.dtype)
-    return rescale_metadata(replace(image, pixels=pixels, mask=mask), factors)
+    step = image.step[0] * factors[0], image.step[1] * factors[1]
+    return rescale_metadata(replace(image, pixels=pixels, mask=mask, step=step), factors)
 
 
 def _area_means(values: np.ndarray, window: Window, factors: tuple[float, float]) -> np.ndarray:

@@ -62,6 +62,12 @@ def file_scene(
         levels = read(path, page, bands)
         level, factors = _choose_level(levels, pixel_size)
         scene: Scene = level
+        if level is not levels[0]:
+            step = levels[0].shape[0] / level.shape[0], levels[0].shape[1] / level.shape[1]
+            header = replace(level.header, step=step)
+            scene = RasterScene(
+                level.samples, header, valid=level.valid, bands=bands, name=level.name
+            )
         if mask is not None:
             scene = Masked(scene, _check_proportions(_mask_scene(mask), levels[0]))
         if crop is not None:
@@ -119,7 +125,7 @@ def _crop_window(crop: Any, finest: Scene, level: Scene) -> Window:
     rows, columns = (
         slice(start * now // full, -(-(start + length) * now // full))
         for start, length, full, now in zip(
-            part.origin, part.shape, finest.shape, level.shape, strict=True
+            map(int, part.origin), part.shape, finest.shape, level.shape, strict=True
         )
     )
     return rows, columns
