@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mottle.errors import MottleError
-from mottle.image import Color, Image, check_size
+from mottle.image import Color, Image, PixelSize, check_size
 
 _MOST_AUTO_CHANNELS = 4
 
@@ -22,6 +22,8 @@ def as_image(
     `source` is a path, an `Image`, a PIL image or an array; `channel_axis` is for arrays alone.
     """
     if isinstance(source, Image):
+        if not isinstance(source.pixel_size, PixelSize | None):
+            raise MottleError(f'pixel_size is a PixelSize(y, x, "µm"), not {source.pixel_size!r}')
         pixels, valid = _from_array(source.pixels, -1 if np.ndim(source.pixels) == 3 else None)
         if source.mask is not None:
             valid = both(valid, as_mask(source.mask, pixels.shape[:2]))

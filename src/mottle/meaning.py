@@ -23,12 +23,13 @@ class Meaning:
     n_channels: int
     color: Color
     pixel_size: PixelSize | None
+    band_names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, image: "Image | Scene") -> "Meaning":
         """The meaning of an image's pixels."""
         first = image if isinstance(image, Image) else image.corner
-        return cls(first.pixels.shape[2], first.color, first.pixel_size)
+        return cls(first.pixels.shape[2], first.color, first.pixel_size, first.band_names)
 
     def check(self, expected: "Meaning", name: str, expected_name: str) -> None:
         """Refuse a meaning other than the one expected. An unknown pixel size matches any."""
@@ -40,6 +41,12 @@ class Meaning:
                 f"{name} holds {_COLOR_WORDS[self.color]}, but {expected_name} holds "
                 f'{_COLOR_WORDS[expected.color]}: fit with color="srgb" or "bands" to read '
                 "every image in one way"
+            )
+        names, wanted = self.band_names, expected.band_names
+        if names != wanted and sorted(names) == sorted(wanted):
+            raise MottleError(
+                f"{name} has its bands in the order {', '.join(names)}, but {expected_name} has "
+                f"{', '.join(wanted)}: reorder them with --bands"
             )
         ours, theirs = self.pixel_size, expected.pixel_size
         if ours and theirs and not _same_size(ours, theirs):

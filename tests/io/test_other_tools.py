@@ -96,3 +96,18 @@ def test_a_world_file_places_the_outputs_where_gdal_places_the_input(tmp_path, n
     (tmp_path / world).write_text("10\n1\n")
     with pytest.raises(MottleError, match=f"{world}, does not hold six numbers"):
         read_image(tmp_path / name)
+
+
+def test_one_fit_refuses_the_same_stains_in_another_order(tmp_path):
+    paths = tmp_path / "a.ome.tif", tmp_path / "b.ome.tif"
+    for path, names in zip(paths, (["DAPI", "GFP"], ["GFP", "DAPI"]), strict=True):
+        metadata = {"axes": "CYX", "Channel": {"Name": names}}
+        tifffile.imwrite(path, np.stack([GREY, MARKED]), metadata=metadata)
+    with pytest.raises(MottleError, match="in the order GFP, DAPI"):
+        mottle.fit(paths)
+    assert mottle.fit([paths[0], read_image(paths[1], bands=[2, 1])], 2).n_classes == 2
+
+
+def test_a_bare_number_is_no_pixel_size():
+    with pytest.raises(MottleError, match="PixelSize"):
+        mottle.segment(mottle.Image(GREY, pixel_size=0.5))
