@@ -30,11 +30,15 @@ LIGHTNESS, GREEN_RED, BLUE_YELLOW, GRAIN = range(4)
 
 @dataclass(frozen=True)
 class Grid:
-    """Pixels along a cell, cells along a superpixel, and the area that sizes are judged against."""
+    """Pixels along a cell, cells along a superpixel, and the area that sizes are judged against.
+
+    `is_sized` is set when the caller named the size of things, which may be a texture's grains.
+    """
 
     cell: int
     spacing: int
     frame_area: float
+    is_sized: bool = False
 
     @classmethod
     def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":
@@ -45,7 +49,7 @@ class Grid:
         side = min(math.sqrt(size / _REGION_SUPERPIXELS), math.sqrt(area / _FRAME_SUPERPIXELS))
         spacing = max(1, min(SPACING, round(side / cell)))
         frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
-        return cls(cell, spacing, frame_area)
+        return cls(cell, spacing, frame_area, detail.region_size is not None)
 
 
 def _on_ladder(side: float) -> int:

@@ -45,6 +45,8 @@ class MergeCost:
     def of_facts(self, facts: np.ndarray) -> np.ndarray:
         """The costs of one batch of `gather_evidence`."""
         odds = _formula(facts) if self.weights is None else _perceptron(facts, self.weights)
+        if self.grid.is_sized:
+            odds += _two_grains(*name_facts(facts))
         return 1 / (1 + np.exp(-np.maximum(odds, -_LEAST_ODDS)))
 
 
@@ -73,8 +75,17 @@ def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) 
     histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
     histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.15 * np.exp(border.membership_gap)
     contents = 1.1 * np.log(histograms + 0.13) + 0.08 * border.embedding_gap
-    step = np.exp(border.far_lightness_contrast) + 3 * np.exp(border.far_chroma_contrast)
-    contrast = 0.25 * np.log(step) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
+    contrast = 0.25 * _contrast(border) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
     size = 0.35 * smaller.share_of_frame + 0.12 * larger.share_of_frame
     edge = border.chance + 0.8 * border.near_chance - 0.42 * border.share_of_outline
     return contents + contrast + size + edge + _THINGS_OFFSET
+
+
+def _two_grains(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+    """Added to either cost when a size is named: plain edges count, and sizes should be alike."""
+    size = 0.4 * smaller.share_of_frame + 0.2 * larger.share_of_frame
+    return border.slope + 0.5 * _contrast(border) + size - 2
+
+
+def _contrast(border: BorderFacts) -> np.ndarray:
+    return np.log(np.exp(border.far_lightness_contrast) + 3 * np.exp(border.far_chroma_contrast))

@@ -78,8 +78,8 @@ _OUTLINE_LENGTH, _OUTLINE_CHANCE, _WEAKNESS, _NEIGHBOURS = range(4)
 
 def name_facts(facts: np.ndarray) -> tuple[BorderFacts, RegionFacts, RegionFacts]:
     """The rows of one batch of `gather_evidence`: the border, its smaller and its larger side."""
-    border, smaller, larger = np.split(facts, [_N_BORDER, _N_BORDER + _N_REGION])
-    return BorderFacts(*border), RegionFacts(*smaller), RegionFacts(*larger)
+    border, sides = facts[:_N_BORDER], facts[_N_BORDER:]
+    return BorderFacts(*border), RegionFacts(*sides[:_N_REGION]), RegionFacts(*sides[_N_REGION:])
 
 
 def gather_evidence(graph: RegionGraph, grid: Grid) -> Iterator[np.ndarray]:

@@ -10,8 +10,9 @@ from mottle.regions.relief import CHROMA_WEIGHT, Relief
 _DEPTHS = 256
 # Squared colour distances well under this hardly move a border off its smooth course.
 _COLOR_TOLERANCE = 30.0
-# The gradient's share of the watershed's relief. It guides borders where the network sees none.
-_GRADIENT_SHARE, _HALF_GRADIENT = 0.1, 20
+# The gradient's share of the watershed's relief. It guides borders where the network sees none,
+# as between the grains of a texture, which a caller who names a size may be after.
+_GRADIENT_SHARE, _SIZED_GRADIENT_SHARE, _HALF_GRADIENT = 0.1, 0.5, 20
 # Pieces of fewer cells than this, which placing the borders cuts off, join a neighbour.
 _SLIVER = 2
 
@@ -20,7 +21,8 @@ def find_superpixels(relief: Relief, workers: int) -> np.ndarray:
     """(H, W) int32: connected superpixels 1..n in raster order, and 0 where masked."""
     cell, spacing = relief.grid.cell, relief.grid.spacing
     gradient = relief.gradient / (relief.gradient + _HALF_GRADIENT)
-    height = (1 - _GRADIENT_SHARE) * np.sqrt(relief.chances[0]) + _GRADIENT_SHARE * gradient
+    share = _SIZED_GRADIENT_SHARE if relief.grid.is_sized else _GRADIENT_SHARE
+    height = (1 - share) * np.sqrt(relief.chances[0]) + share * gradient
     labels = _watershed(height, spacing)
     if cell > 1:
         labels = _enlarge(labels, relief, workers)
