@@ -15,7 +15,12 @@ _OUTEX_SIDE = 110
 
 
 def mosaics(
-    count: int, *, scale: float = 1, color: bool = False, photographs: Path | None = None, seed: int = 0
+    count: int,
+    *,
+    scale: float = 1,
+    color: bool = False,
+    photographs: Path | None = None,
+    seed: int = 0,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Images and their truths. Textures are drawn, or cut from the data folder `photographs`.
 

@@ -42,7 +42,8 @@ def structured_axes(points: np.ndarray, steps: np.ndarray, floor: np.ndarray) ->
         return np.linalg.eigh(whiten @ total @ whiten.T)[1].T[: -AXES - 1 : -1] @ whiten
 
     axes = solve(np.ones(len(steps), np.float32))
-    if len(steps):
+    grain = np.square(steps[:, :size]).mean() / 2 if len(steps) else 0
+    if grain > floor.mean():  # Otherwise the floor sets the metric, whatever is left out.
         lengths = np.square(matmul(axes, steps.T[:size])).sum(axis=0)
         axes = solve((lengths <= _ACROSS * np.sort(lengths)[len(steps) // 2]).astype(np.float32))
     return (axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)).astype(np.float32)

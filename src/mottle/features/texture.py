@@ -8,7 +8,7 @@ import numpy as np
 from mottle.compute.jit import helper, kernel
 from mottle.compute.packs import PACK, full, read, whole_packs
 from mottle.compute.products import matmul
-from mottle.compute.threads import run_bands
+from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.compute.vectors import root, write
 from mottle.errors import MottleError, check_table
 from mottle.features.color import Planes
@@ -98,7 +98,8 @@ class Describer:
                 band = halve(band)
             out[:, start:stop] = band[:, : stop - start]
 
-        cost = min(cell * width // 2, 2000 * cell // CELL)  # Bands tall enough for their margins.
+        # Bands are at least 80 pixels and two cells tall, which pays for their margins.
+        cost = min(cell * width // 2, BAND_PIXELS // max(2, 80 // cell))
         run_bands(run, rows=rows, row_cost=cost, workers=workers)
         return out
 
@@ -131,6 +132,9 @@ class Describer:
         for plane, step, side, count in jobs:
             _energies(plane, step, side, gains, sums, out[feature : feature + count], first_row)
             feature += count
+        energies = band[self.n_planes : -1]
+        _repeat_inner(energies, colors.shape[1], top)
+        _repeat_inner(energies.swapaxes(1, 2), colors.shape[2], 0)
         band[-1] = shares
         if mask is not None:
             band[:-1] *= shares
@@ -176,6 +180,21 @@ def _fill_masked(colors: np.ndarray, mask: np.ndarray, workers: int) -> np.ndarr
         rows = weighted[:-1, row::CELL]
         np.copyto(rows, lines[:, : rows.shape[1]], where=hidden[row::CELL])
     return weighted[:-1]
+
+
+def _repeat_inner(energies: np.ndarray, length: int, start: int) -> None:
+    """Give the cells at both ends of axis 1 their inner neighbour's energies.
+
+    Their own come partly from the mirrored margin, where a slanted texture slants the other way.
+    The image is `length` pixels long, and these cells begin at pixel `start`.
+    """
+    if length < 4 * CELL:
+        return
+    if start == 0:
+        energies[:, 0] = energies[:, 1]
+    last = (length - start) // CELL - 2
+    if last + 1 < energies.shape[1]:
+        energies[:, last + 1 :] = energies[:, last, None]
 
 
 def _framed(planes: np.ndarray, top: int, rows: int, columns: int) -> np.ndarray:

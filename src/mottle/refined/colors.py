@@ -17,7 +17,7 @@ _FOREIGN = 6.0
 class Gaussians(NamedTuple):
     """One for each class, with `means` and `deviations` (K, P).
 
-    A log density is at least `least`, so a colour that no class has favours none.
+    Log densities level off just under `least`, so a colour that no class has favours none much.
     """
 
     means: np.ndarray
@@ -82,4 +82,5 @@ def _add_densities(
             for plane in range(len(colors)):
                 offset = read(colors, plane, at) - means[row, plane]
                 density -= offset * offset * (0.5 / deviations[row, plane] ** 2)
-            write(scores, row, at, read(scores, row, at) + max(density, 0) * strength)
+            density /= 1 - min(density, 0) * 2
+            write(scores, row, at, read(scores, row, at) + density * strength)

@@ -1,29 +1,44 @@
 """Fit the default method: blocks, embedding, clusters, classes, then the pixels' colours."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mottle.refined.classifier import ClassColors, RefinedClassifier
 from mottle.refined.grouping import Grouping, group_down
-from mottle.refined.merging import merge_down
+from mottle.refined.merging import VOTE_WEIGHT, merge_down
 from mottle.refined.novelty import Familiar
 from mottle.refined.partition import Partition
 from mottle.refined.pixel_classes import ANYWHERE, PixelClasses
 from mottle.refined.pixel_sample import PixelSample
-from mottle.refined.plain import find_plain_colors
+from mottle.refined.plain import find_plain_colors, has_specks
 from mottle.refined.pyramid import Pyramid
 from mottle.refined.retouch import Retouch
 from mottle.refined.sample import BlockSample
 from mottle.refined.scorer import CellScorer
 from mottle.refined.seeding import seed_clusters
-from mottle.refined.survey import Survey, survey
+from mottle.refined.survey import LEAST_TEXTURE_WINDOW, Survey, survey
 from mottle.refined.weighing import Weighing
 
-# The clusters to start from in a scene and in a patchwork, and at least the third more than asked.
-_SCENE_CLUSTERS, _PATCHWORK_CLUSTERS, _SPARE_CLUSTERS = 14, 20, 4
-# How far a pixel's colour must outweigh its cell: in a fine scene, a scene and a patchwork.
-_FINE_DEPTH, _SCENE_DEPTH, _PATCHWORK_DEPTH = 2.0, 5.0, 8.0
+
+class _Recipe(NamedTuple):
+    """What differs between the kinds of image."""
+
+    n_clusters: int  # To start from.
+    calm_share: float  # Of the blocks that seed them. The rest are mixtures, or thin things.
+    vote_weight: float  # Of a block's neighbours, when the clusters are first refined.
+    depth: float  # How far a pixel's colour must outweigh its cell.
+
+
+_PATCHWORK = _Recipe(20, 0.7, VOTE_WEIGHT, 8.0)
+_SCENE = _Recipe(14, 0.95, 1.0, 4.0)
+_FINE_SCENE = _Recipe(14, 0.7, VOTE_WEIGHT, 0.8)
+_NOISY_FINE_SCENE = _FINE_SCENE._replace(depth=3.0)
+# Pixels are noisy if denoising takes this share of their variance.
+_NOISY = 0.2
+# Clusters beyond the classes that are asked for.
+_SPARE_CLUSTERS = 4
 # From this weight of texture on, every image is taken as a patchwork.
 _MOSTLY_TEXTURE = 0.75
 # Without colour, pixels still need a trace of it to break ties between twin classes.
@@ -38,25 +53,26 @@ def fit_classifier(
     rng: np.random.Generator,
 ) -> tuple[RefinedClassifier, np.ndarray]:
     """The classifier, and the first image's cell scores under it."""
-    kind = survey(pyramid)
-    scene = kind.scene and texture_weight < _MOSTLY_TEXTURE
-    kind = replace(kind, window=window or kind.window, scene=scene)
+    pixels, kind = PixelSample(pyramid, n_classes, rng), survey(pyramid)
+    scene = kind.scene and texture_weight < _MOSTLY_TEXTURE and not has_specks(pixels)
+    window = window or (kind.window if scene else max(kind.window, LEAST_TEXTURE_WINDOW))
+    kind = replace(kind, window=window, scene=scene)
     sample = BlockSample(pyramid, kind.window, rng)
     weighing = Weighing(sample, texture_weight, scene, kind.fine)
+    recipe = _choose_recipe(kind, pixels)
 
-    count = _SCENE_CLUSTERS if scene else _PATCHWORK_CLUSTERS
-    count = max(count, (n_classes or 0) + _SPARE_CLUSTERS)
-    embedder, labels = seed_clusters(sample, weighing.floor, count, rng)
-    partition = Partition(sample, weighing.floor, labels).refined(n_classes or 1)
+    count = max(recipe.n_clusters, (n_classes or 0) + _SPARE_CLUSTERS)
+    embedder, labels = seed_clusters(sample, weighing.floor, count, recipe.calm_share, rng)
+    partition = Partition(sample, weighing, labels)
+    partition = partition.refined(n_classes or 1, recipe.vote_weight)
     if scene:
-        history = group_down(partition, weighing.appearance(), n_classes, kind.fine)
+        history = group_down(partition, n_classes, kind.fine)
     else:
         history = merge_down(partition, n_classes)
 
-    fitter = _PixelFitter(
-        PixelSample(pyramid, n_classes, rng), kind, n_classes, weighing.color_share
+    best = _PixelFitter(pixels, kind, recipe.depth, n_classes, weighing.color_share).best_of(
+        history
     )
-    best = fitter.best_of(history)
     found = best.found.completed(n_classes or 1)
     order = np.lexsort(found.gaussians.means.T[::-1])
     colors = ClassColors(best.retouch, *found.gaussians.take(order), found.strength)
@@ -65,6 +81,13 @@ def fit_classifier(
         Familiar.fit(best.grouping.partition), n_classes or found.count,
     )  # fmt: skip
     return classifier, best.scores[0]
+
+
+def _choose_recipe(kind: Survey, pixels: PixelSample) -> _Recipe:
+    if not kind.fine:
+        return _SCENE if kind.scene else _PATCHWORK
+    noise = np.var(pixels.colors[0] - pixels.denoised[0])
+    return _NOISY_FINE_SCENE if noise > _NOISY * pixels.colors[0].var() else _FINE_SCENE
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +105,7 @@ class _Trial:
 class _PixelFitter:
     pixels: PixelSample
     kind: Survey
+    depth: float
     n_classes: int | None
     color_share: float
 
@@ -111,8 +135,8 @@ class _PixelFitter:
         return _Trial(grouping, scorer, scores, Retouch(), found)
 
     def _score(self, grouping: Grouping) -> tuple[CellScorer, list[np.ndarray]]:
-        partition, kind, pyramid = grouping.partition, self.kind, self.pixels.pyramid
-        depth = _FINE_DEPTH if kind.fine else _SCENE_DEPTH if kind.scene else _PATCHWORK_DEPTH
+        partition, pyramid = grouping.partition, self.pixels.pyramid
         discriminants = partition.sample.uncentred(partition.weights, partition.biases)
-        scorer = CellScorer(discriminants, grouping.groups.astype(np.int64), kind.window, depth)
+        groups = grouping.groups.astype(np.int64)
+        scorer = CellScorer(discriminants, groups, self.kind.window, self.depth)
         return scorer, [scorer.score(grid, pyramid.workers) for grid in pyramid.grids(scorer.cell)]

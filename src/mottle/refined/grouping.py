@@ -5,6 +5,7 @@ chance. What counts there is the size of a difference, and whether it shows as a
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from mottle.refined.partition import Partition, abruptness, reduced, squared_gap
 # A difference matters if it explains the first share of the image's variance, is at least as
 # abrupt as the second, and is at least the third in size (1 is 10 of L).
 _LEAST_SHARE, _LEAST_ABRUPTNESS, _LEAST_VISIBLE = 0.03, 0.35, 0.4
-# A difference of the first size also matters in as little of the image as the second.
-_GLARING, _NOTICEABLE = 3.0, 0.005
+# It also matters in as little of the image as the first share, if it is of the second size, or the
+# third number of times the spread inside both.
+_NOTICEABLE, _GLARING, _CLEAR = 0.005, 3.0, 2.7
 # How a cost grows with a pair's size and falls with its border. Ward's rule, 1 and 0, would halve
 # a large field before it kept a small lake.
 _SIZE_POWER, _BORDER_POWER = 0.25, 0.5
@@ -41,43 +43,67 @@ class Grouping:
         return int(self.groups.max()) + 1
 
 
-def group_down(
-    partition: Partition, metric: np.ndarray, n_classes: int | None, interleaved: bool
-) -> list[Grouping]:
+def group_down(partition: Partition, n_classes: int | None, interleaved: bool) -> list[Grouping]:
     """Join pairs until all that are left matter, and at most `n_classes` are. Returns each step.
 
-    `metric` takes features to where distance is visible difference. With `interleaved`, classes
-    are expected to lie among each other, like grains and pores, and join by Ward's rule.
+    With `interleaved`, classes are expected to lie among each other, like grains and pores, and
+    join by Ward's rule.
     """
-    means = partition.means @ metric
-    pairs = partition.compare(matmul(means @ metric, flat(partition.sample.weighted[:-1])))
-    squares = squared_gaps(means)
-    borders, steps = pairs.borders, pairs.steps / np.sqrt(squares)
-    sizes, cores, groups = partition.sizes, partition.cores, np.arange(partition.count)
-    scatter = sizes @ np.square(means - sizes @ means / sizes.sum()).sum(axis=1)
-    total = sizes.sum()
-    short_border = _SHORT_BORDER * np.sqrt(total)
-    history = [Grouping(partition, groups)]
+    looks = _Looks.of(partition)
+    total = looks.sizes.sum()
+    scatter = looks.sizes @ np.square(looks.means - looks.sizes @ looks.means / total).sum(axis=1)
+    history = [Grouping(partition, np.arange(partition.count))]
     for count in range(partition.count, 1, -1):
-        abrupt, both = abruptness(steps / np.sqrt(squares), borders), reduced(cores)
+        squares, both = squared_gaps(looks.means), reduced(looks.cores)
+        abrupt = abruptness(looks.steps / np.sqrt(squares), looks.borders)
         if interleaved:
-            costs = squares * reduced(sizes)
+            costs = squares * reduced(looks.sizes)
         else:
-            costs = squares * abrupt * both**_SIZE_POWER / (borders + short_border) ** _BORDER_POWER
-        matters = squares * both * abrupt**2 > _LEAST_SHARE * scatter
-        matters |= (squares * abrupt**2 > _GLARING**2) & (both > _NOTICEABLE * total)
+            costs = squares * abrupt * both**_SIZE_POWER
+            costs /= (looks.borders + _SHORT_BORDER * total**0.5) ** _BORDER_POWER
+        edges = squares * abrupt**2
+        bars = np.minimum(_GLARING**2, _CLEAR**2 / 2 * (looks.inner[:, None] + looks.inner))
+        matters = edges * both > _LEAST_SHARE * scatter
+        matters |= (edges > bars) & (both > _NOTICEABLE * total)
         matters &= (abrupt > _LEAST_ABRUPTNESS) & (squares > _LEAST_VISIBLE**2)
         costs.flat[:: count + 1], matters.flat[:: count + 1] = np.inf, True
-        if matters.all() and count <= (n_classes or count):
+        too_many, all_matter = count > (n_classes or count), matters.all()
+        if all_matter and not too_many:
             break
-        if not matters.all() and not (interleaved and count > (n_classes or count)):
+        if not all_matter and not (interleaved and too_many):
             costs[matters] = np.inf
         kept, joined = divmod(int(costs.argmin()), count)
         targets = np.arange(count) - (np.arange(count) > joined)
         targets[joined] = targets[kept]
-        join = (targets == np.arange(count - 1)[:, None]).astype(float)
-        means, sizes = (join * sizes) @ means / (join @ sizes)[:, None], join @ sizes
-        borders, steps = join @ borders @ join.T, join @ steps @ join.T
-        cores, groups, squares = join @ cores, targets[groups], squared_gaps(means)
-        history.append(Grouping(partition, groups))
+        looks = looks.joined(targets)
+        history.append(Grouping(partition, targets[history[-1].groups]))
     return history
+
+
+class _Looks(NamedTuple):
+    """Classes where distance is visible difference. `inner` is the variance inside each."""
+
+    means: np.ndarray
+    inner: np.ndarray
+    sizes: np.ndarray
+    cores: np.ndarray
+    borders: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def of(cls, partition: Partition) -> "_Looks":
+        metric = partition.weighing.appearance()
+        means = partition.means @ metric
+        pairs = partition.compare(matmul(means @ metric, flat(partition.sample.weighted[:-1])))
+        steps = pairs.steps / np.sqrt(squared_gaps(means))
+        sizes = partition.sizes.astype(float)
+        return cls(means, partition.scatter(metric), sizes, partition.cores, pairs.borders, steps)
+
+    def joined(self, targets: np.ndarray) -> "_Looks":
+        join = (targets == np.arange(len(targets) - 1)[:, None]).astype(float)
+        sizes = join @ self.sizes
+        shares = join * self.sizes / sizes[:, None]
+        means = shares @ self.means
+        inner = shares @ (self.inner + np.square(self.means - means[targets]).sum(axis=1))
+        borders, steps = join @ self.borders @ join.T, join @ self.steps @ join.T
+        return _Looks(means, inner, sizes, join @ self.cores, borders, steps)

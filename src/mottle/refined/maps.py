@@ -19,8 +19,6 @@ from mottle.refined.scorer import block_side
 
 # Scores that one thread holds at a time, which stay in its cache.
 _PIECE = 150_000
-# Scores are multiplied by this, so that a membership is about the chance of being right.
-_SHARPNESS = 1.0
 # The cue's blur in cells: enough to calm a texture, too little to move a border.
 _CUE_BLUR = 0.7
 # Chroma that is unlike anything to a model fitted on grey.
@@ -141,7 +139,6 @@ class RefinedMaps:
 
     def _pixel_shares(self, start: int, stop: int) -> np.ndarray:
         scores = self._pixel_scores(start, stop)
-        scores *= _SHARPNESS
         return soften(scores, np.ones_like(scores[0]))[0]
 
     def _enlarged(self, maps: np.ndarray, cell: int) -> np.ndarray:

@@ -11,10 +11,11 @@ from mottle.embedding.whitening import covariance
 from mottle.features.grids import below_best, blur, flat, winners
 from mottle.refined.colors import Gaussians
 from mottle.refined.sample import BlockSample
+from mottle.refined.weighing import Weighing
 
-# One block's evidence counts for at most the first, and its neighbours' votes for the second.
-_MOST_EVIDENCE, _VOTE_WEIGHT = 5.0, 8.0
-# Their blurs, in quarters of the window.
+# One block's evidence against a cluster counts for this much at most.
+_MOST_EVIDENCE = 5.0
+# The blurs of the evidence and of the neighbours' votes, in quarters of the window.
 _EVIDENCE_BLUR, _VOTE_BLUR = 0.6, 1.3
 # A block is well inside its cluster if this share of its neighbourhood is in it.
 _INSIDE = 0.92
@@ -47,8 +48,8 @@ class Partition:
     Both come mostly from blocks away from borders.
     """
 
-    def __init__(self, sample: BlockSample, floor: np.ndarray, labels: np.ndarray) -> None:
-        self.sample, self.floor = sample, floor
+    def __init__(self, sample: BlockSample, weighing: Weighing, labels: np.ndarray) -> None:
+        self.sample, self.weighing, floor = sample, weighing, weighing.floor
         sizes = np.bincount(labels.take(sample.places), minlength=labels.max() + 1)
         self.sizes = sizes[sizes > 0]
         self.count = len(self.sizes)
@@ -61,13 +62,16 @@ class Partition:
         self._purity[sample.places] = np.square(np.square(self._nearby))
         inside = flat(self._members) * self._purity
         means = matmul(inside, sample.rows) / inside.sum(axis=1)[:, None]
-        residuals = sample.few_rows - means.take(self.labels.take(sample.few_places), axis=0)
-        self.spread = covariance(residuals, self._purity.take(sample.few_places), floor)
+        self._residuals = sample.few_rows - means.take(self.labels.take(sample.few_places), axis=0)
+        trust = self._purity.take(sample.few_places) ** weighing.purity_power
+        self.spread = covariance(self._residuals, trust, floor)
         self.means = means[:, : len(floor)]
         self.weights = np.linalg.solve(self.spread, self.means.T).T.astype(np.float32, order="C")
         self.biases = _biases(self.weights, self.means)
 
-    def refined(self, least: int, targets: np.ndarray | None = None) -> "Partition":
+    def refined(
+        self, least: int, vote_weight: float, targets: np.ndarray | None = None
+    ) -> "Partition":
         """Give each block to the cluster that its features and its neighbours favour.
 
         Clusters with equal `targets` are joined first. Blocks stay where they are if moving them
@@ -82,12 +86,12 @@ class Partition:
         scores = matmul(np.column_stack([weights, _biases(weights, means)]), flat(sample.weighted))
         scores = below_best(scores, _MOST_EVIDENCE).reshape(members.shape)
         votes = blur(members, _VOTE_BLUR * sample.reach)
-        votes *= _VOTE_WEIGHT
+        votes *= vote_weight
         votes += blur(scores, _EVIDENCE_BLUR * sample.reach)
         labels = winners(flat(votes)).astype(np.intp).reshape(self.labels.shape)
         if np.count_nonzero(np.bincount(labels.take(sample.places))) >= least:
-            return Partition(sample, self.floor, labels)
-        return self if targets is None else Partition(sample, self.floor, targets[self.labels])
+            return Partition(sample, self.weighing, labels)
+        return self if targets is None else Partition(sample, self.weighing, targets[self.labels])
 
     @lazy
     def cores(self) -> np.ndarray:
@@ -102,6 +106,16 @@ class Partition:
         typical = np.bincount(own, winners(densities).take(sample.places) == own)
         inside = np.bincount(own, self._nearby > _INSIDE * sample.nearby_valid)
         return np.maximum(np.maximum(typical, inside), 0.5)
+
+    def scatter(self, metric: np.ndarray) -> np.ndarray:
+        """Each cluster's mean squared distance from its mean, after a linear map."""
+        few = self.sample.few_places
+        squares = np.square(matmul(metric, self._residuals.T[: len(metric)])).sum(axis=0)
+        labels, weights = self.labels.take(few), self._purity.take(few)
+        sums, totals = (
+            np.bincount(labels, each, self.count) for each in (squares * weights, weights)
+        )
+        return sums / np.maximum(totals, 1e-9)
 
     def compare(self, scores: np.ndarray) -> Comparison:
         """Compare the clusters by one row of `scores` (count, h·w) for each."""

@@ -21,6 +21,8 @@ _ALONE, _HUE, _LIGHTNESS = (4.0, 3.3), (6.0, 4.5), (np.inf, 8.0)
 # A colour within this many standard deviations of another class's is that class's.
 _TAKEN = 3.0
 _MOST_UNASKED = 4
+# Fewer pixels than this are what is left of a band along an edge, and no class.
+_STRAY_PIXELS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +43,18 @@ class PixelClasses:
 
     @classmethod
     def fit(cls, colors: np.ndarray, scores: np.ndarray, strength: float) -> "PixelClasses":
-        """One class for each row of the cells' scores (R, n) that wins a pixel."""
+        """One class for each row of the cells' scores (R, n) that wins some pixels."""
         count, rows = scores.shape[1], np.arange(len(scores))
         scores = padded(np.concatenate([scores, np.full_like(scores[:1], ANYWHERE_SCORE)]))
         colors, labels = padded(colors), winners(scores[:-1])[:count].astype(np.intp)
         gaussians = Gaussians.fit(colors, labels, len(rows))
-        return cls(colors, scores, strength, gaussians, rows, labels)._settled(_ROUNDS)
+        found = cls(colors, scores, strength, gaussians, rows, labels)._settled(_ROUNDS)
+        kept = np.flatnonzero(np.bincount(found.labels) >= min(count // 1000, _STRAY_PIXELS))
+        if len(kept) == found.count:
+            return found
+        return replace(found, gaussians=found.gaussians.take(kept), rows=found.rows[kept])._settled(
+            1
+        )
 
     @property
     def count(self) -> int:

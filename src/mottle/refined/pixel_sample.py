@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mottle.compute.lazy import lazy
 from mottle.features.enlarge import read_at
 from mottle.features.grids import flat
 from mottle.features.places import spread
@@ -37,6 +38,7 @@ class PixelSample:
         values = [read_at(grid, cell, image.shape, *places) for grid, image, places in each]
         return np.concatenate(values, axis=1)
 
+    @lazy
     def denoised(self) -> np.ndarray:
         """`colors`, each averaged with its neighbours."""
         each = zip(self.pyramid.colors, self.pyramid.images, self._places, strict=True)

@@ -15,10 +15,10 @@ from mottle.refined.pixel_sample import PixelSample
 from mottle.refined.retouch import LIGHT_CELL, Retouch, find_light
 from mottle.refined.survey import Survey
 
-# The light is tried as the local mean, and as the level of the lightest and the darkest phase.
-# Each is a power and a blur. Narrow blurs follow the light closely, but only among small things.
-_WIDE_LIGHTS = ((1.0, 2.5), (16.0, 2.5), (-16.0, 2.5))
-_NARROW_LIGHTS = ((16.0, 1.2), (-16.0, 1.2))
+# The light is tried as the level of the lightest and of the darkest phase: a power and a blur each.
+# Among small things the mean will do too, and narrow blurs follow it more closely.
+_WIDE_LIGHTS = ((16.0, 2.5), (-16.0, 2.5))
+_FINE_LIGHTS = ((1.0, 2.5), (16.0, 1.2), (-16.0, 1.2))
 # A retouch must make the colours this many times clearer.
 _EVEN_GAIN, _DENOISE_GAIN = 1.25, 1.08
 # The separation at which colours rival the classes that windows found.
@@ -26,14 +26,19 @@ _CLEAR = 5.0
 # The share of the variance that plain colours must then explain: for a rare and stark colour on
 # one ground, where the windows' classes are unsure or misled by light, in a scene, and otherwise.
 _FOR_SPECKS, _FOR_DOUBT, _FOR_SCENE, _FOR_TEXTURES = 0.5, 0.8, 0.95, 0.98
+# A field of specks, unlike a band round a line, has this much area for its border, in quarters
+# of the window.
+_FIELD = 3.0
 # Colours lie in patches, and are not a texture's tones, if this share of their variance is left
 # in means over half a window.
 _PATCHES = 0.7
+# They lie in specks if under this share of it is left in the means of 16 pixels squared.
+_SPECKS = 0.3
 # A ground covers the first share of the image, and holds under the second of the rare colour.
 _GROUND, _CLEAN = 0.1, 0.03
 # Spots lie on a ground, even with no mode of their own, if the first share of the pixels is within
 # the second number of standard deviations of the median. A Gaussian has 0.84.
-_GROUND_SHARE, _SPOTTED = 0.6, 0.2
+_GROUND_SHARE, _SPOTTED = 0.6, 0.33
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +88,26 @@ def find_plain_colors(
     return view.retouch, found
 
 
+def has_specks(pixels: PixelSample) -> bool:
+    """Whether a rare and stark colour lies in thin or small things.
+
+    It then rules the colours of single cells, and makes a patchwork look like a scene.
+    """
+    split = _View.of(Retouch(), pixels.colors, None).split
+    if split is None or split.share > RARE or split.separation < STARK:
+        return False
+    side = max(LIGHT_CELL, pixels.pyramid.finest)
+    grids = [grid[[split.plane, -1]] for grid in pixels.pyramid.grids(side)]
+    sums, weights = pixels.read(grids, side)
+    means = sums / np.maximum(weights, 1e-6) / color_unit(split.plane)
+    return bool(means.var() < _SPECKS * pixels.colors[split.plane].var())
+
+
 def _clearest(pixels: PixelSample, survey: Survey, doubtful: bool, alone: bool) -> _View:
     """The view in which the pixels part most clearly in two."""
     views = [_View.of(Retouch(), pixels.colors, None)]
     cell, small_things = survey.cell, alone or survey.fine
-    for power, blur in _WIDE_LIGHTS * doubtful + _NARROW_LIGHTS * small_things:
+    for power, blur in _WIDE_LIGHTS * doubtful + _FINE_LIGHTS * small_things:
         lights = [find_light(grid, cell, power, blur) for grid in pixels.pyramid.grids(cell)]
         light = pixels.read(lights, max(cell, LIGHT_CELL))[0]
         low, high = float(light.min()), float(light.max())
@@ -95,33 +115,40 @@ def _clearest(pixels: PixelSample, survey: Survey, doubtful: bool, alone: bool) 
             retouch = Retouch(False, power, blur, (low + high) / 2, (high - low) / 2)
             views.append(_View.of(retouch, pixels.colors, light))
     if small_things:
-        calm = pixels.denoised()
+        calm = pixels.denoised
         views += [_View.of(replace(v.retouch, denoise=True), calm, v.light) for v in views]
     return max(views, key=lambda view: view.merit)
 
 
 def _least_explained(view: _View, split: Split, grouping: Grouping, survey: Survey) -> float:
+    if split.share < RARE and split.separation > STARK and _on_one_ground(split, grouping):
+        return _FOR_SPECKS
     if not grouping.doubtful:
         sample, plane = grouping.partition.sample, split.plane
         lasting = (
             sample.few_rows[:, plane].var() / color_unit(plane) ** 2 / view.colors[plane].var()
         )
         return _FOR_TEXTURES if split.separation > STARK and lasting > _PATCHES else np.inf
-    if split.share < RARE and split.separation > STARK and _count_grounds(split, grouping) < 2:
-        return _FOR_SPECKS
     return _FOR_SCENE if survey.scene and view.light is None else _FOR_DOUBT
 
 
-def _count_grounds(split: Split, grouping: Grouping) -> int:
-    """How many large classes have hardly any of the split's rare colour."""
-    sample = grouping.partition.sample
-    owners = grouping.groups[grouping.partition.labels.take(sample.places)]
+def _on_one_ground(split: Split, grouping: Grouping) -> bool:
+    """Whether a rare colour is all that the classes show: none is a second ground or its field."""
+    sample, labels = grouping.partition.sample, grouping.partition.labels
+    classes = grouping.groups[labels]
+    owners = classes.take(sample.places)
     rare = split.smaller_part(sample.colors[:, sample.places], np.zeros_like(owners))
     sizes = np.bincount(owners)
-    clean = np.bincount(owners, rare) < _CLEAN * sizes
-    return int(np.count_nonzero(clean & (sizes > _GROUND * len(owners))))
+    large, clean = sizes > _GROUND * len(owners), np.bincount(owners, rare) < _CLEAN * sizes
+    borders = np.zeros(len(sizes))
+    for turned, valid in ((classes, sample.valid), (classes.T, sample.valid.T)):
+        crossed = (turned[1:] != turned[:-1]) & valid[1:] & valid[:-1]
+        for side in (turned[1:], turned[:-1]):
+            borders += np.bincount(side[crossed], minlength=len(sizes))
+    field = ~clean & (sizes > _FIELD * sample.reach * borders) & (not grouping.doubtful)
+    return bool(np.count_nonzero(large & clean) < 2 and not field.any())
 
 
 def _is_spotted(lightness: np.ndarray) -> bool:
     typical = np.quantile(np.abs(lightness - np.median(lightness)), _GROUND_SHARE)
-    return bool(typical + 1 < _SPOTTED * lightness.std())
+    return bool(max(typical, 1) < _SPOTTED * lightness.std())

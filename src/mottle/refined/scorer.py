@@ -16,10 +16,12 @@ MOST_CLUSTERS = 300
 # One cell's evidence against a class counts for this much at most, so a blemish has little say.
 _MOST_EVIDENCE = 12.0
 # Blurs, in quarters of the window: of the first guess, of a cell's evidence, and of the votes.
-_GUESS_BLUR, _EVIDENCE_BLUR, _VOTE_BLUR = 1.5, 0.4, 1.0
+_GUESS_BLUR, _EVIDENCE_BLUR, _VOTE_BLUR = 1.5, 0.6, 1.0
 # More for the votes gives smoother borders and fewer small patches.
-_EVIDENCE_WEIGHT, _VOTE_WEIGHT = 0.6, 10.0
+_EVIDENCE_WEIGHT, _VOTE_WEIGHT = 0.3, 5.0
 _ROUNDS = 2
+# In cells, before anything is clipped: it keeps results from depending on where the grid falls.
+_CELL_BLUR = 0.6
 
 
 def block_side(window: int) -> int:
@@ -73,14 +75,16 @@ class CellScorer:
     def radius(self) -> int:
         """How many cells away a cell's scores look."""
         votes = blur_radius(_VOTE_BLUR * self.reach)
-        return blur_radius(_GUESS_BLUR * self.reach) + _ROUNDS * votes
+        return blur_radius(_CELL_BLUR) + blur_radius(_GUESS_BLUR * self.reach) + _ROUNDS * votes
 
     def score(self, features: np.ndarray, workers: int) -> np.ndarray:
         """Log memberships (count, h, w), up to a constant: mean-field steps of a Potts model."""
         weights, reach = features[-1], self.reach
         if self.count == 1:
             return np.zeros_like(features[:1])
-        scores = below_best(self._linear(features), _MOST_EVIDENCE).reshape(-1, *weights.shape)
+        scores = below_best(self._linear(features, workers), _MOST_EVIDENCE).reshape(
+            -1, *weights.shape
+        )
         evidence = blur(scores, _EVIDENCE_BLUR * reach, workers)
         evidence *= _EVIDENCE_WEIGHT / _VOTE_WEIGHT
         votes = blur(scores, _GUESS_BLUR * reach, workers)
@@ -93,8 +97,9 @@ class CellScorer:
         votes *= 1 / np.maximum(blur(features[-1:], _VOTE_BLUR * reach), 0.1)
         return below_best(votes, self.depth)
 
-    def _linear(self, features: np.ndarray) -> np.ndarray:
-        scores = matmul(self.discriminants, flat(features))
+    def _linear(self, features: np.ndarray, workers: int) -> np.ndarray:
+        scores = matmul(self.discriminants, flat(features)).reshape(-1, *features.shape[1:])
+        scores = flat(blur(scores, _CELL_BLUR, workers))
         if self.count == len(scores):
             return scores[self.groups.argsort()]
         best = np.full((self.count, scores.shape[1]), -np.inf, np.float32)

@@ -20,12 +20,12 @@ from mottle.refined.sample import BlockSample, as_rows
 _LANDMARKS = 32
 # The grain is measured on pairs of windows that lie the second number of quarter windows apart.
 _PAIRS, _LAG = 1024, 3
-# Centres are fitted on the calmest share of the blocks, or on so many of those.
-_CALM_SHARE, _CALM_BLOCKS, _BLOCKS_PER_CLUSTER = 0.7, 640, 16
+# Centres are fitted on so many blocks, or on so many for each cluster if that is more.
+_CALM_BLOCKS, _BLOCKS_PER_CLUSTER = 640, 16
 # In eight dimensions, a fuzzifier of 2 would draw the centres together.
 _FUZZIFIER = 1.5
 # An axis is needed if the image varies along it this many times as much as one texture does.
-_NEEDED_VARIANCE = 2.0
+_NEEDED_VARIANCE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +56,18 @@ class Embedder:
 
 
 def seed_clusters(
-    sample: BlockSample, floor: np.ndarray, count: int, rng: np.random.Generator
+    sample: BlockSample, floor: np.ndarray, count: int, calm_share: float, rng: np.random.Generator
 ) -> tuple[Embedder, np.ndarray]:
-    """The embedding, and each block's cluster (h, w) among up to `count` in it."""
+    """The embedding, and each block's cluster (h, w) among up to `count` in it.
+
+    Centres are fitted on the `calm_share` of the blocks where the embedding changes least.
+    """
     smooth = flat(sample.smooth)
     first, second = nearby_pairs(sample.valid, max(1, round(_LAG * sample.reach)), _PAIRS, rng)
     steps = as_rows(smooth.take(first, axis=1) - smooth.take(second, axis=1))
     axes = structured_axes(as_rows(smooth.take(sample.few_places, axis=1)), steps, floor)
     points = matmul(axes, smooth)
-    calm = _calm_places(points.reshape(AXES, *sample.valid.shape), sample)
+    calm = _calm_places(points.reshape(AXES, *sample.valid.shape), sample, calm_share)
     calm = spread(calm, max(_CALM_BLOCKS, _BLOCKS_PER_CLUSTER * count), rng)
     weights = padded(np.ones((1, len(calm))))
     embedder = Embedder(sample.uncentred(axes), *_fit_landmarks(points[:, calm], weights, rng))
@@ -89,7 +92,7 @@ def _fit_landmarks(
     return landmarks, minimise_stress(distances, landmarks[:, :needed], max_iter=3)
 
 
-def _calm_places(points: np.ndarray, sample: BlockSample) -> np.ndarray:
+def _calm_places(points: np.ndarray, sample: BlockSample, share: float) -> np.ndarray:
     """The blocks where the embedding changes least, so that few are mixtures along a border."""
     change = np.zeros((1, *points.shape[1:]), np.float32)
     change[0, 1:-1] = np.square(points[:, 2:] - points[:, :-2]).sum(axis=0)
@@ -97,4 +100,4 @@ def _calm_places(points: np.ndarray, sample: BlockSample) -> np.ndarray:
     change = blur(change * sample.weights, 1.0).take(sample.places)
     if len(change) < _CALM_BLOCKS // 2:
         return sample.places
-    return sample.places[change <= np.sort(change)[int(_CALM_SHARE * len(change))]]
+    return sample.places[change <= np.sort(change)[int(share * len(change))]]

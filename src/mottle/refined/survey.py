@@ -13,7 +13,7 @@ from mottle.features.texture import CELL
 from mottle.refined.pyramid import Pyramid
 from mottle.refined.scorer import cell_side
 
-_PAIRS, _LEAST_PAIRS = 448, 48
+_PAIRS, _LEAST_PAIRS, _LEAST_FOR_VARIANCE = 448, 48, 12
 # Blocks are compared with those this far away, whose filters read other pixels.
 _LAG = 2
 # Differences under this are too small to see, however quiet the image is.
@@ -26,6 +26,7 @@ _LEAST_WINDOWS_ACROSS, _WIDEST_WINDOW = 12, 128
 # A scene's usual window. Its things are smaller than a patchwork's patches.
 _SCENE_WINDOW = 24
 _FINE_WINDOW = 8
+LEAST_TEXTURE_WINDOW = 16
 # Colour structure under the first is only grain. Texture structure under the second is weak, and
 # over the third strong.
 _GRAIN, _WEAK, _STRONG = 2.5, 4.0, 6.0
@@ -76,7 +77,7 @@ class Survey:
 def survey(pyramid: Pyramid) -> Survey:
     """Measure the structure on blocks of each size, and read the window off where it fades."""
     side = math.sqrt(max(math.prod(each.shape) for each in pyramid.images))
-    least = 4 * CELL if pyramid.finest == CELL else 8 * pyramid.finest
+    least = LEAST_TEXTURE_WINDOW if pyramid.finest == CELL else 8 * pyramid.finest
     most = 2 ** round(math.log2(max(side / _LEAST_WINDOWS_ACROSS, 1)))
     most = max(min(most, _WIDEST_WINDOW), least)
     structures = _structures(pyramid, most)
@@ -88,7 +89,7 @@ def survey(pyramid: Pyramid) -> Survey:
     finest = max(small, key=lambda block: structures[block].color)
     grainy = structures[finest].color < _GRAIN
     from_finest = [each for block, each in structures.items() if block >= finest]
-    if grainy or _grows(from_finest, skip=most > 4 * CELL):
+    if grainy or _grows(from_finest, skip=most > LEAST_TEXTURE_WINDOW):
         return Survey(max(widest, least), scene=False, grainy=grainy)
     if pyramid.finest == CELL and widest <= 2 * CELL:
         return Survey(_FINE_WINDOW, scene=True, grainy=False)
@@ -118,18 +119,19 @@ def _structures(pyramid: Pyramid, most: int) -> dict[int, Structure]:
     blocks, variances, grains, block = [], [], [], pyramid.finest
     while block <= most:
         pairs = np.concatenate([_pairs(grid, count, rng) for grid in pyramid.grids(block)], axis=2)
+        if pairs.shape[2] >= _LEAST_FOR_VARIANCE:
+            variances.append(flat(pairs).var(axis=1))
         if pairs.shape[2] < _LEAST_PAIRS:
             break
         steps = np.sort(np.abs(pairs[:, 0] - pairs[:, 1]), axis=1)
         quarter = steps.shape[1] // 4
         typical = steps[:, quarter:-quarter].mean(axis=1)
         blocks.append(block)
-        variances.append(flat(pairs).var(axis=1))
         grains.append(typical**2 + _FAINT**2)
         block *= 2
     structures = {}
     for level, block in enumerate(blocks):
-        lasting = _MOST_FADING * variances[min(level + 2, len(blocks) - 1)]
+        lasting = _MOST_FADING * variances[min(level + 2, len(variances) - 1)]
         ratios = np.minimum(variances[level], lasting) / grains[level]
         texture = np.sort(ratios[n_colors:])[-_STRONGEST_ENERGIES:].mean()
         structures[block] = Structure(float(ratios[:n_colors].max()), float(texture))

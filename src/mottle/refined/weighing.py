@@ -10,7 +10,7 @@ _PATCHWORK_FLOOR = 0.02
 _LIGHTNESS_FLOOR, _CHROMA_FLOOR, _ENERGY_FLOOR = 0.3, 0.25, 1.0
 # What chroma, each energy, and all energies rising together count for beside lightness in a
 # scene. Every edge raises them all, so that counts least.
-_CHROMA_WEIGHT, _ENERGY_WEIGHT, _BUSYNESS_WEIGHT = 1.5, 0.28, 0.3
+_CHROMA_WEIGHT, _ENERGY_WEIGHT, _BUSYNESS_WEIGHT = 1.2, 0.28, 0.3
 # A scene whose colours spread less than this is judged as if they were stretched to it.
 _FULL_SPREAD = 1.5
 # In a very small window, energy is only the edges between colours.
@@ -21,6 +21,7 @@ class Weighing:
     """`floor` (D,) is the variance that each feature is taken to have at least.
 
     Discriminants ignore a feature's scale, so more variance is what makes it count less.
+    A higher `purity_power` keeps a covariance further from borders, whose edges are no texture.
     """
 
     def __init__(self, sample: BlockSample, texture_weight: float, scene: bool, fine: bool) -> None:
@@ -32,6 +33,7 @@ class Weighing:
         contrast = min(np.sqrt(variances[self._is_color].sum()) / _FULL_SPREAD + 0.01, 1)
         texture = _FINE_TEXTURE if fine else 1
         self._texture = contrast * texture * texture_weight / max(1 - texture_weight, 1e-3)
+        self.purity_power = 1 if scene else 2
         floor = np.full(size, _PATCHWORK_FLOOR)
         if scene:
             floor = np.where(self._is_color, _CHROMA_FLOOR * contrast, _ENERGY_FLOOR / texture)

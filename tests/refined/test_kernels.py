@@ -1,0 +1,136 @@
+"""Each kernel against a slow, obvious version of its formula."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, special, stats
+
+from mottle.features.color import Planes
+from mottle.features.enlarge import enlarge, read_at
+from mottle.features.grids import blur, blur_radius, halve, soften, winners
+from mottle.features.texture import fit_describer
+from mottle.refined.colors import Gaussians
+from mottle.refined.modes import best_splits
+from mottle.refined.retouch import denoise, denoise_at
+
+
+def random(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def pooled(plane, side):
+    return plane.reshape(len(plane) // side, side, -1, side).mean(axis=(1, 3))
+
+
+def gaussian(maps, sigma):
+    return ndimage.gaussian_filter(
+        maps, sigma, radius=blur_radius(sigma), mode="constant", axes=(-2, -1)
+    )
+
+
+@pytest.mark.parametrize("sigma", [0.3, 1.0, 4.0])
+def test_blur(sigma):
+    maps = random(3, 6, 32)
+    np.testing.assert_allclose(blur(maps, sigma), gaussian(maps, sigma), atol=1e-6)
+
+
+def test_halving_completes_odd_sides_with_zero():
+    maps = random(1, 5, 37)
+    out = halve(maps)[0]
+    np.testing.assert_allclose(out[:3, :19], pooled(np.pad(maps[0], (0, 1)), 2), atol=1e-6)
+    assert not out[3:].any()
+    assert not out[:, 19:].any()
+
+
+def test_soften_is_a_weighted_softmax_whose_argmax_is_the_winner():
+    scores, weights = 4 * random(5, 128), abs(random(128))
+    scores[:, 0] = 0, 1e-9, -1, -1, -1
+    shares, best = soften(scores, weights)
+    np.testing.assert_allclose(shares / weights, special.softmax(scores, axis=0), atol=2e-3)
+    for found in (best, winners(scores), shares.argmax(axis=0)):
+        np.testing.assert_array_equal(found, scores.argmax(axis=0))
+
+
+@pytest.mark.parametrize(("cell", "shape"), [(4, (1, 1)), (4, (23, 70)), (16, (50, 81))])
+def test_enlarging_is_bilinear(cell, shape):
+    rows, columns = (-(-length // cell) for length in shape)
+    maps, pixels = random(2, rows + 1, columns + 3), np.indices(shape).reshape(2, -1)
+    centres = (pixels + 0.5) / cell - 0.5
+    expected = np.array(
+        [
+            ndimage.map_coordinates(m[:rows, :columns], centres, order=1, mode="nearest")
+            for m in maps
+        ]
+    )
+    start = shape[0] // 2
+    lower = expected[:, start * shape[1] :]
+    found = enlarge(maps, cell, shape, start, shape[0])[:, : lower.shape[1]]
+    np.testing.assert_allclose(found, lower, atol=1e-5)
+    np.testing.assert_allclose(read_at(maps, cell, shape, *pixels), expected, atol=1e-5)
+
+
+def slow_energies(plane, step, side):
+    def at(down, right):
+        return np.roll(plane, (-down * step, -right * step), axis=(0, 1))
+
+    ways = (0, 1), (1, 0), (1, 1), (1, -1)
+    first = [at(y, x) - at(-y, -x) for y, x in ways]
+    second = [at(y, x) + at(-y, -x) - 2 * plane for y, x in ways]
+    spots = second[0] + second[1]
+    responses = *first, *second, second[0] - second[1], spots.clip(0), spots.clip(None, 0)
+    means = np.array([pooled(abs(each), side) for each in (*responses, second[2] - second[3])])
+    return 8 * (means + 0.5) ** (1 / 8) - 8
+
+
+def test_features_are_mean_colours_and_the_roots_of_energies():
+    values = 50 + 15 * random(3, 200, 1040)  # Wide and tall enough for several bands.
+    describer = fit_describer([Planes(values, None, "srgb")])
+    half = [pooled(plane, 2) for plane in values]
+    expected = np.concatenate([
+        [pooled(plane, 4) * unit for plane, unit in zip(values, (0.1, 0.15, 0.15), strict=True)],
+        slow_energies(values[0], 1, 4),
+        slow_energies(half[0], 1, 2),
+        slow_energies(gaussian(half[0], 0.74), 2, 2),
+        *(slow_energies(plane, 1, 2)[:2] for plane in half[1:]),
+        np.ones((1, 50, 260)),
+    ])  # fmt: skip
+    found = describer.describe(values, None, 4, 2)
+    np.testing.assert_allclose(found[:, 2:48, 2:258], expected[:, 2:48, 2:258], atol=1e-4)
+    np.testing.assert_array_equal(describer.describe(values, None, 16, 2), halve(halve(found)))
+
+
+def test_colours_add_their_log_density_down_to_a_floor():
+    labels = np.arange(256) % 2
+    colors = (5 * random(3, 256) + 12 * labels).astype(np.float32)
+    colors[:, -1] = 500
+    gaussians = Gaussians.fit(colors, labels[:-1], 2)
+    np.testing.assert_allclose(gaussians.means[0], colors[:, ::2].mean(axis=1), atol=1e-4)
+    np.testing.assert_allclose(gaussians.deviations[0] ** 2, colors[:, ::2].var(1) + 4, atol=1e-3)
+    normal = stats.norm(gaussians.means[..., None], gaussians.deviations[..., None])
+    expected = (normal.logpdf(colors) + np.log(2 * np.pi) / 2).sum(axis=1) - gaussians.least
+    found = gaussians.add_to(np.ones((2, 256), np.float32), colors, 0.5)
+    np.testing.assert_allclose(
+        found, 1 + 0.5 * expected / (1 - 2 * expected.clip(None, 0)), atol=1e-4
+    )
+    assert abs(found[0, -1] - found[1, -1]) < 1e-3
+
+
+def test_only_a_class_with_two_modes_is_split():
+    rng, count = np.random.default_rng(0), 2000
+    rare = np.arange(count) < 60
+    one_mode = rng.normal(50, 9, count), rng.uniform(20, 80, count), rng.exponential(9, count)
+    plane = np.concatenate([*one_mode, rng.normal(30 + 40 * rare, 3)])
+    colors = np.array([rng.normal(0, 3, len(plane)), plane], np.float32)
+    labels = np.arange(4).repeat(count)
+    (split,) = best_splits(colors, labels, 4)
+    assert (split.host, split.plane) == (3, 1)
+    assert split.separation == pytest.approx(40 / np.hypot(3, 1), rel=0.1)
+    np.testing.assert_array_equal(split.smaller_part(colors, labels)[-count:], rare)
+
+
+def test_denoising_leaves_masked_pixels_out():
+    mask = random(9, 11) > -0.5
+    colors, taps = random(2, 9, 11) * mask, np.outer([1, 2, 1], [1, 2, 1])[None]
+    sums, weights = (ndimage.convolve(a, taps, mode="constant") for a in (colors, mask[None] * 1.0))
+    expected = sums[:, mask] / weights[:, mask]
+    np.testing.assert_allclose(denoise(colors, mask)[:, mask], expected, atol=1e-5)
+    np.testing.assert_allclose(denoise_at(colors, mask, *np.nonzero(mask)), expected, atol=1e-5)
