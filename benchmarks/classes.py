@@ -60,14 +60,14 @@ def blurred_kmeans(image: np.ndarray, count: int, sigma: float) -> np.ndarray:
 
 def print_sets(textures: list[Example], views: list[Example]) -> None:
     """The figures at the default seed, and their range over seeds."""
-    print_header("Set", "Method", "Accuracy", "Mean IoU", "Accuracy over five seeds")
+    print_header("Set", "Method", "Accuracy", "Mean IoU", "Both, over five seeds")
     for name, examples, count in (
         ("Outex, five classes given", textures, lambda _: 5),
         ("Outex, nothing given", textures, lambda _: None),
         ("Aerial, count given", views, large_classes),
     ):
         runs = np.array([mean_scores(classify(examples, count, rng), examples) for rng in SEEDS])
-        spread = f"{runs[:, 0].min():.3f} to {runs[:, 0].max():.3f}"
+        spread = "; ".join(f"{each.min():.3f} to {each.max():.3f}" for each in runs.T)
         print_row([name, "Mottle", *(f"{value:.3f}" for value in runs[0]), spread])
     peers = {
         f"k-means on Lab, blurred by σ = {sigma}": mean_scores(

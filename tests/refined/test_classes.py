@@ -69,6 +69,15 @@ def test_vessels_survive_across_textures(count):
     assert accuracy(classes, np.where(lines, 2, truth)) > 0.97
 
 
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize("count", [3, 4, 6])
+def test_flat_grey_phases_are_exact(count, given):
+    truth = np.arange(count).repeat(41)[None].repeat(64, axis=0)
+    image = noisy(np.linspace(40, 220, count)[truth], 2)
+    classes = mottle.segment(image, count if given else None).classes
+    np.testing.assert_array_equal(classes, truth + 1)
+
+
 def test_borders_lie_on_the_edges_between_colours():
     truth = blobs(256, 14)
     tints = np.where(truth[..., None], (150, 90, 80), (90, 130, 150))
@@ -91,7 +100,7 @@ def test_colour_is_weighed_against_texture(weight, part):
     quarters = layout(256, 4)
     grain = np.where(quarters & 1, texture("columns", 256), texture("rows", 256))
     tints = np.where(quarters[..., None] & 2, (170, 110, 100), (90, 130, 170))
-    image = noisy(tints + 18 * grain[..., None])
+    image = noisy(tints + 25 * grain[..., None], 3)
     classes = mottle.segment(image, method=Refined(texture_weight=weight)).classes
     assert accuracy(classes, quarters & part) > 0.96
 

@@ -39,7 +39,7 @@ _NOISY_FINE_SCENE = _FINE_SCENE._replace(depth=3.0)
 _NOISY = 0.2
 # Clusters beyond the classes that are asked for.
 _SPARE_CLUSTERS = 4
-# From this weight of texture on, every image is taken as a patchwork.
+# From this weight of texture on, every image is a patchwork, and no colour alone makes a class.
 _MOSTLY_TEXTURE = 0.75
 # Without colour, pixels still need a trace of it to break ties between twin classes.
 _LEAST_STRENGTH = 1e-3
@@ -112,7 +112,7 @@ class _PixelFitter:
     def best_of(self, history: list[Grouping]) -> _Trial:
         """The last grouping, with any distinct colours, or a finer one if more are wanted."""
         last, n_classes = history[-1], self.n_classes
-        if self.color_share and n_classes != 1:
+        if self._seeks_colors and n_classes != 1:
             plain = find_plain_colors(self.pixels, last, self.kind, n_classes, self.color_share)
             if plain is not None:
                 whole = Grouping(last.partition, np.zeros_like(last.groups))
@@ -124,13 +124,17 @@ class _PixelFitter:
         finer = next(each for each in history if each.count <= room)
         return trial if finer is last else self._try(finer)
 
+    @property
+    def _seeks_colors(self) -> bool:
+        return self.color_share > 2 - 2 * _MOSTLY_TEXTURE
+
     def _try(self, grouping: Grouping) -> _Trial:
         scorer, scores = self._score(grouping)
         strength = max(self.color_share, _LEAST_STRENGTH)
         found = PixelClasses.fit(
             self.pixels.colors, self.pixels.read(scores, scorer.cell), strength
         )
-        if self.color_share:
+        if self._seeks_colors:
             found = found.with_distinct_colors(self.n_classes, alone=False)
         return _Trial(grouping, scorer, scores, Retouch(), found)
 

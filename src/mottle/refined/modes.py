@@ -16,7 +16,8 @@ _FAINT = 1.0
 # Two modes have a valley under the first share of the lower peak, and deeper than the second
 # number of standard errors.
 _VALLEY, _SIGNIFICANT = 0.5, 3.3
-_GAIN, _PLANE, _THRESHOLD, _SEPARATION, _LOWER_SHARE = range(5)
+_CLEAN_VALLEY = 0.05
+_GAIN, _PLANE, _THRESHOLD, _SEPARATION, _LOWER_SHARE, _DIP = range(6)
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Split:
     """A threshold on one plane between two modes of a class's pixels.
 
     `separation` is the distance between the parts in their standard deviations. It would be 2.7
-    for the halves of a Gaussian, and 3.5 for those of a ramp. `share` is the smaller part's.
+    for the halves of a Gaussian, and 3.5 for those of a ramp. `dip` is the valley's height as a
+    share of the lower peak's.
     """
 
     host: int
@@ -32,6 +34,12 @@ class Split:
     threshold: float
     separation: float
     lower_share: float
+    dip: float
+
+    @property
+    def clean(self) -> bool:
+        """Whether next to no pixel lies between the parts, which may each have many modes."""
+        return self.dip < _CLEAN_VALLEY
 
     @property
     def share(self) -> float:
@@ -50,7 +58,7 @@ def best_splits(colors: np.ndarray, labels: np.ndarray, count: int) -> list[Spli
     The first pixels of `colors` (P, n) have `labels` under `count`. The threshold is Kittler and
     Illingworth's, of least error between two Gaussians.
     """
-    found = np.zeros((count, 5))
+    found = np.zeros((count, 6))
     _find_splits(colors, labels, np.empty((count, _BINS + 2)), np.empty(_BINS + 2), found)
     splits = [
         Split(host, int(row[_PLANE]), *row[_THRESHOLD:])
@@ -115,4 +123,4 @@ def _find_splits(
                     found[host, _GAIN], found[host, _PLANE] = gain, plane
                     found[host, _THRESHOLD] = low + (index - 0.5) * width
                     found[host, _SEPARATION] = separation
-                    found[host, _LOWER_SHARE] = share
+                    found[host, _LOWER_SHARE], found[host, _DIP] = share, height / lower_peak

@@ -20,7 +20,7 @@ _ROUNDS = 2
 _ALONE, _HUE, _LIGHTNESS = (4.0, 3.3), (6.0, 4.5), (np.inf, 8.0)
 # A colour within this many standard deviations of another class's is that class's.
 _TAKEN = 3.0
-_MOST_UNASKED = 4
+_MOST_UNASKED = 7
 # Fewer pixels than this are what is left of a band along an edge, and no class.
 _STRAY_PIXELS = 4
 
@@ -118,7 +118,7 @@ class PixelClasses:
 
     def _stands_apart(self, split: Split, wanted: bool, alone: bool) -> bool:
         if alone:
-            return split.separation > _ALONE[wanted]
+            return split.separation > _ALONE[wanted or split.clean]
         if split.share > RARE or split.separation < (_HUE if split.plane else _LIGHTNESS)[wanted]:
             return False
         mean = self._pixels[:, split.smaller_part(self._pixels, self.labels)].mean(axis=1)

@@ -30,8 +30,8 @@ _FOR_SPECKS, _FOR_DOUBT, _FOR_SCENE, _FOR_TEXTURES = 0.5, 0.8, 0.95, 0.98
 # of the window.
 _FIELD = 3.0
 # Colours lie in patches, and are not a texture's tones, if this share of their variance is left
-# in means over half a window.
-_PATCHES = 0.7
+# in means over half a window, or if what is lost has the second as its standard deviation.
+_PATCHES, _INVISIBLE = 0.7, 3.0
 # They lie in specks if under this share of it is left in the means of 16 pixels squared.
 _SPECKS = 0.3
 # A ground covers the first share of the image, and holds under the second of the rare colour.
@@ -71,7 +71,7 @@ def find_plain_colors(
     alone = grouping.count == 1
     view = _clearest(pixels, survey, grouping.doubtful, alone)
     split = view.split
-    if not alone and (split is None or split.separation < _CLEAR):
+    if not alone and (split is None or (split.separation < _CLEAR and not split.clean)):
         return None
     found = PixelClasses.fit(view.colors, np.zeros_like(view.colors[:1]), strength)
     two_tone_grain = split is not None and split.share > RARE and survey.grainy
@@ -124,12 +124,16 @@ def _least_explained(view: _View, split: Split, grouping: Grouping, survey: Surv
     if split.share < RARE and split.separation > STARK and _on_one_ground(split, grouping):
         return _FOR_SPECKS
     if not grouping.doubtful:
-        sample, plane = grouping.partition.sample, split.plane
-        lasting = (
-            sample.few_rows[:, plane].var() / color_unit(plane) ** 2 / view.colors[plane].var()
-        )
-        return _FOR_TEXTURES if split.separation > STARK and lasting > _PATCHES else np.inf
-    return _FOR_SCENE if survey.scene and view.light is None else _FOR_DOUBT
+        return _FOR_TEXTURES if split.clean and _in_patches(view.colors, grouping) else np.inf
+    sure = (survey.scene and view.light is None) or split.separation < _CLEAR
+    return _FOR_SCENE if sure else _FOR_DOUBT
+
+
+def _in_patches(colors: np.ndarray, grouping: Grouping) -> bool:
+    """Whether every plane's visible variance is left in its means over half a window."""
+    units = np.array([color_unit(plane) for plane in range(len(colors))])
+    lasting = (grouping.partition.sample.few_rows[:, : len(colors)] / units).var(axis=0)
+    return bool(np.all(lasting > _PATCHES * colors.var(axis=1) - _INVISIBLE**2))
 
 
 def _on_one_ground(split: Split, grouping: Grouping) -> bool:
