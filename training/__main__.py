@@ -27,6 +27,8 @@ def main() -> None:
     )
     options = parser.parse_args()
 
+    # Layers this small gain little from threads, and one gives the same weights on any core count.
+    torch.set_num_threads(1)
     data = Path(os.environ.get("MOTTLE_DATA", "../shared/data"))
     photographs = read_photographs(data / "bsds")
     if not photographs:

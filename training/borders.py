@@ -11,7 +11,7 @@ from mottle.regions.network import network, network_inputs
 from training.examples import Example, vary
 from training.synthetic import make_micrograph, make_mosaic
 
-STEPS = 12_000
+STEPS = 16_000
 _BATCH, _CROP = 8, 112
 _LEARNING_RATE, _WEIGHT_DECAY = 0.0025, 0.3
 _VARIATIONS, _MOSAICS, _MICROGRAPHS = 12, 240, 200

@@ -1,7 +1,7 @@
 """What images must have in common to share a model: bands, colour meaning and pixel size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mottle.errors import MottleError
@@ -54,6 +54,17 @@ class Meaning:
                 f"{name} has pixels of {ours}, but {expected_name} has "
                 f"{theirs}: choose that with --pixel-size, or fit another model"
             )
+
+
+def as_grey(image: Image) -> Image:
+    """One band, if the image is a grey picture that was saved as RGB or with a palette."""
+    pixels = image.pixels
+    if image.color != "srgb" or pixels.shape[2] != 3:
+        return image
+    is_grey = (pixels[..., 0] == pixels[..., 1]) & (pixels[..., 1] == pixels[..., 2])
+    if not is_grey.all(where=True if image.mask is None else image.mask):
+        return image
+    return replace(image, pixels=pixels[..., :1].copy(), band_names=())
 
 
 def _same_size(first: PixelSize, second: PixelSize) -> bool:

@@ -11,7 +11,7 @@ from mottle.compute.threads import count_workers
 from mottle.errors import MottleError, check_count
 from mottle.features.color import ColorScale, Planes
 from mottle.image import Image, PixelSize
-from mottle.meaning import Meaning
+from mottle.meaning import Meaning, as_grey
 from mottle.methods import Classifier, ClassMaps, Method
 from mottle.regions.detail import Detail
 from mottle.result import Result
@@ -121,6 +121,8 @@ class Model:
     def apply(self, image: Any, detail: Detail, workers: int) -> Any:
         """`segment`, for an image that has been checked and is Mottle's own."""
         fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size)
+        if fitted.n_channels == 1 and isinstance(image, Image):
+            image = as_grey(image)
         Meaning.of(image).check(fitted, image.name or "the image", "the model")
         if not isinstance(image, Image):
             from mottle.tiled.result import TiledResult

@@ -162,3 +162,13 @@ def test_tissue_keeps_its_class_in_the_other_half(method, data, tmp_path):
     ]
     nearest = np.linalg.norm(means[0][:, None] - means[1], axis=2).argmin(axis=1)
     assert nearest.tolist() == [0, 1, 2]
+
+
+def test_a_grey_model_takes_grey_that_was_saved_as_rgb(halves):
+    grey = halves[..., 0]
+    model = mottle.fit([grey], 2)
+    np.testing.assert_array_equal(
+        model.segment(np.dstack([grey] * 3)).classes, model.segment(grey).classes
+    )
+    with pytest.raises(MottleError, match="has 3 bands, but the model has 1"):
+        model.segment(halves)

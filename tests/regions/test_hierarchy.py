@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import higra
 import numpy as np
 import pytest
@@ -66,7 +68,7 @@ def test_cuts_are_exact_connected_and_nested(hierarchy, min_size):
     counts = [1, 2, 7, 30, 100]
     cuts = [hierarchy.cut(count, min_size=min_size) for count in counts]
     assert [cut.max() for cut in cuts] == counts
-    for coarse, fine in zip(cuts, cuts[1:], strict=False):
+    for coarse, fine in pairwise(cuts):
         assert_regions(fine)
         assert_nested(fine, coarse)
         assert np.bincount(fine.ravel())[1:].min() >= (min_size or 1)
