@@ -162,7 +162,7 @@ def _fit(facts: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[st
 
 def _average(members: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     """One wider perceptron whose output is the mean of the members'."""
-    first, hidden, last = PERCEPTRON_LAYERS
+    _, hidden, last = PERCEPTRON_LAYERS
     parts = {name: [member[name] for member in members] for name in members[0]}
     return {name: np.concatenate(each) for name, each in parts.items()} | {
         hidden: block_diag(*parts[hidden]),
