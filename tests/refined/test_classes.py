@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from refined.pictures import accuracy, blobs, layout, lighting, noisy, patchwork, texture, vessels
+from scipy import ndimage
 
 import mottle
 from mottle import MottleError, Refined
@@ -44,7 +45,7 @@ def test_a_given_window_is_kept(window, halves):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 64])
 def test_a_given_count_is_met_and_numbered_from_dark_to_light(count):
-    image = noisy(np.linspace(40, 220, 160) + 10 * texture("clouds", 160))
+    image = noisy(130 + 90 * np.sin(np.arange(160) / 12) + 10 * texture("clouds", 160))
     classes = mottle.segment(image, count).classes
     assert np.unique(classes).tolist() == list(range(1, count + 1))
     if count < 10:
@@ -175,14 +176,15 @@ def lit_phases(side):
 
 @pytest.mark.parametrize(
     ("draw", "window"),
-    [(lambda side: patchwork(QUARTERS, side)[0], w) for w in (None, 6, 22, 44)]
+    [(lambda side: patchwork(QUARTERS, side)[0], w) for w in (None, 6, 22, 44, 64)]
     + [(lit_phases, None)],
 )
 def test_applying_looks_no_further_than_the_halo(draw, window):
     image, mask = draw(480)[:, :477], ~blobs(480, 5, 0.03)[:, :477]
-    whole = mottle.segment(image, mask=mask, window=window)
-    classifier = whole.model.classifier
-    np.testing.assert_array_equal(whole.model.segment(image, mask=mask).classes, whole.classes)
+    fitted = mottle.segment(image, mask=mask, window=window)
+    np.testing.assert_array_equal(fitted.model.segment(image, mask=mask).classes, fitted.classes)
+    image, mask = draw(912)[:, :909], ~blobs(912, 5, 0.03)[:, :909]
+    whole, classifier = fitted.model.segment(image, mask=mask), fitted.model.classifier
     start, halo = 3 * classifier.alignment, classifier.halo
     part = whole.model.segment(image[start:, start:-7], mask=mask[start:, start:-7])
     for name in ("memberships", "novelty", "embedding"):
@@ -219,3 +221,24 @@ def test_degenerate_images(image, count, found):
 def test_a_wrong_setting_is_named(options):
     with pytest.raises(MottleError, match=next(iter(options))):
         Refined(**options)
+
+
+@pytest.mark.parametrize("count", [2, None])
+@pytest.mark.parametrize("light", ["ramp", "vignette"])
+def test_uneven_light_leaves_the_phases_of_a_faint_micrograph(data, light, count):
+    image = mottle.read_image(data / "formats/domain/metallography_superalloy_sem.tif").pixels
+    lit = (image[..., 0] * lighting(light, len(image))).astype(np.uint8)
+    assert accuracy(mottle.segment(lit, count).classes, mottle.segment(image, 2).classes) > 0.9
+
+
+def test_phases_that_blend_do_not_depend_on_the_seed():
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(400, 400)), 6)
+    image = noisy(128 + 25 * field / field.std(), 4)
+    first, *others = (mottle.segment(image, 2, rng=seed).classes for seed in range(4))
+    assert min(accuracy(classes, first) for classes in others) > 0.97
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 5])
+def test_two_fine_phases_are_found_at_every_size(size):
+    truth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(400, 400)), size) > 0
+    assert accuracy(mottle.segment(noisy(110 + 50 * truth, 6), 2).classes, truth) > 0.99

@@ -9,6 +9,7 @@ from mottle.errors import MottleError, check_number, check_table, check_whole
 from mottle.features.color import Planes
 from mottle.features.texture import MOST_PLANES, REACH, Describer
 from mottle.refined.colors import Gaussians
+from mottle.refined.lighting import Lighting
 from mottle.refined.novelty import Familiar
 from mottle.refined.pixel_classes import ANYWHERE
 from mottle.refined.retouch import LIGHT_CELL, Retouch
@@ -57,6 +58,7 @@ class RefinedClassifier:
     colors: ClassColors
     familiar: Familiar
     n_classes: int
+    lighting: Lighting | None
 
     def __post_init__(self) -> None:
         check_whole("n_classes", self.n_classes, most=MOST_CLUSTERS)
@@ -79,12 +81,13 @@ class RefinedClassifier:
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
         cell = self.scorer.cell
-        return max((self.scorer.radius + 2) * cell + REACH, self.colors.retouch.radius(cell))
+        reach = max((self.scorer.radius + 2) * cell + REACH, self.colors.retouch.radius(cell))
+        return reach + (self.lighting.radius if self.lighting else 0)
 
     @property
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
-        return max(block_side(self.window), LIGHT_CELL)
+        return max(block_side(self.window), LIGHT_CELL, self.lighting.cell if self.lighting else 1)
 
     def apply(self, planes: Planes, workers: int) -> "RefinedMaps":
         """Describe an image by the fitted classes."""

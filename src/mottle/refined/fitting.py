@@ -35,8 +35,8 @@ _PATCHWORK = _Recipe(20, 0.7, VOTE_WEIGHT, 8.0)
 _SCENE = _Recipe(14, 0.95, 1.0, 4.0)
 _FINE_SCENE = _Recipe(14, 0.7, VOTE_WEIGHT, 0.8)
 _NOISY_FINE_SCENE = _FINE_SCENE._replace(depth=3.0)
-# Pixels are noisy if denoising takes this share of their variance.
-_NOISY = 0.2
+# A fine scene is denoised if that takes the first share of its variance, and noisy at the second.
+_SPECKLED, _NOISY = 0.05, 0.2
 # Clusters beyond the classes that are asked for.
 _SPARE_CLUSTERS = 4
 # From this weight of texture on, every image is a patchwork, and no colour alone makes a class.
@@ -78,7 +78,7 @@ def fit_classifier(
     colors = ClassColors(best.retouch, *found.gaussians.take(order), found.strength)
     classifier = RefinedClassifier(
         pyramid.describer, embedder, best.scorer, found.rows[order], colors,
-        Familiar.fit(best.grouping.partition), n_classes or found.count,
+        Familiar.fit(best.grouping.partition), n_classes or found.count, pyramid.lighting,
     )  # fmt: skip
     return classifier, best.scores[0]
 
@@ -86,8 +86,7 @@ def fit_classifier(
 def _choose_recipe(kind: Survey, pixels: PixelSample) -> _Recipe:
     if not kind.fine:
         return _SCENE if kind.scene else _PATCHWORK
-    noise = np.var(pixels.colors[0] - pixels.denoised[0])
-    return _NOISY_FINE_SCENE if noise > _NOISY * pixels.colors[0].var() else _FINE_SCENE
+    return _NOISY_FINE_SCENE if pixels.noise > _NOISY else _FINE_SCENE
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +130,12 @@ class _PixelFitter:
     def _try(self, grouping: Grouping) -> _Trial:
         scorer, scores = self._score(grouping)
         strength = max(self.color_share, _LEAST_STRENGTH)
-        found = PixelClasses.fit(
-            self.pixels.colors, self.pixels.read(scores, scorer.cell), strength
-        )
+        retouch = Retouch(denoise=self.kind.fine and self.pixels.noise > _SPECKLED)
+        colors = self.pixels.denoised if retouch.denoise else self.pixels.colors
+        found = PixelClasses.fit(colors, self.pixels.read(scores, scorer.cell), strength)
         if self._seeks_colors:
             found = found.with_distinct_colors(self.n_classes, alone=False)
-        return _Trial(grouping, scorer, scores, Retouch(), found)
+        return _Trial(grouping, scorer, scores, retouch, found)
 
     def _score(self, grouping: Grouping) -> tuple[CellScorer, list[np.ndarray]]:
         partition, pyramid = grouping.partition, self.pixels.pyramid

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mottle.clustering.cmeans import fuzzy_cmeans
 from mottle.compute.products import matmul
 from mottle.features.grids import flat
 from mottle.refined.partition import Partition, abruptness, reduced, squared_gaps
@@ -24,6 +25,8 @@ _NOTICEABLE, _GLARING, _CLEAR = 0.005, 3.0, 2.7
 _SIZE_POWER, _BORDER_POWER = 0.25, 0.5
 # Every border counts as longer by this share of the image's side.
 _SHORT_BORDER = 0.3
+# Fuzzier memberships would draw a small class's centre into a large one.
+_NEARLY_HARD = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,25 @@ def group_down(partition: Partition, n_classes: int | None, interleaved: bool) -
         targets[joined] = targets[kept]
         looks = looks.joined(targets)
         history.append(Grouping(partition, targets[history[-1].groups]))
+    if interleaved and history[-1].count > 1:
+        history[-1] = _settled(history[-1], looks.means)
     return history
+
+
+def _settled(grouping: Grouping, means: np.ndarray) -> Grouping:
+    """Let fuzzy c-means move the classes' borders, which lie wherever their clusters' did.
+
+    Where phases blend into each other, that would depend on the seed.
+    """
+    sample, weighing = grouping.partition.sample, grouping.partition.weighing
+    metric = weighing.appearance()
+    points = matmul(metric, sample.rows.T[: len(metric)])
+    few = points.take(sample.few_places, axis=1).T
+    centers = fuzzy_cmeans(few, len(means), m=_NEARLY_HARD, init=means, workers=1).centers
+    nearness = matmul(centers, points, -0.5 * np.square(centers, dtype=np.float32).sum(axis=1))
+    partition = Partition(sample, weighing, nearness.argmax(axis=0).reshape(sample.valid.shape))
+    settled = Grouping(partition, np.arange(partition.count))
+    return settled if settled.count == grouping.count else grouping
 
 
 class _Looks(NamedTuple):

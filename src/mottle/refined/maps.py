@@ -38,7 +38,11 @@ class RefinedMaps:
     @lazy
     def colors(self) -> np.ndarray:
         """The described planes (P, H, W)."""
-        return self._classifier.describer.colors(self._planes)
+        colors, lighting = (
+            self._classifier.describer.colors(self._planes),
+            self._classifier.lighting,
+        )
+        return lighting.even_out(colors, self._planes.mask) if lighting else colors
 
     @lazy
     def features(self) -> np.ndarray:

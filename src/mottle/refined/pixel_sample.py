@@ -44,3 +44,8 @@ class PixelSample:
         each = zip(self.pyramid.colors, self.pyramid.images, self._places, strict=True)
         values = [denoise_at(planes, image.mask, *places) for planes, image, places in each]
         return np.concatenate(values, axis=1)
+
+    @lazy
+    def noise(self) -> float:
+        """The share of the first plane's variance that denoising takes."""
+        return float(np.var(self.colors[0] - self.denoised[0]) / (self.colors[0].var() + 1e-9))

@@ -75,7 +75,7 @@ def find_plain_colors(
         return None
     found = PixelClasses.fit(view.colors, np.zeros_like(view.colors[:1]), strength)
     two_tone_grain = split is not None and split.share > RARE and survey.grainy
-    if not two_tone_grain or (alone and n_classes):
+    if not two_tone_grain or (grouping.doubtful and (n_classes or not alone)):
         found = found.with_distinct_colors(n_classes, alone=True)
     if alone and found.count == 1 and _is_spotted(view.colors[0]):
         found = found.completed(2)

@@ -9,6 +9,7 @@ from mottle.compute.threads import run_each
 from mottle.features.color import Planes
 from mottle.features.grids import halve
 from mottle.features.texture import CELL, Describer
+from mottle.refined.lighting import fit_lighting
 from mottle.refined.scorer import cell_side
 
 # More features than this, about 200 MB, start from larger cells.
@@ -23,6 +24,10 @@ class Pyramid:
     ) -> None:
         self.images, self.describer, self.workers = images, describer, workers
         self.colors = [describer.colors(each) for each in images]
+        masks = [each.mask for each in images]
+        self.lighting = fit_lighting(self.colors, masks)
+        if self.lighting:
+            self.colors = list(map(self.lighting.even_out, self.colors, masks))
         self.area = sum(math.prod(each.shape) for each in images)
         self.finest = CELL
         while self.area * describer.size > _MOST_FEATURES * self.finest**2:

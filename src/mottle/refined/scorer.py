@@ -100,6 +100,9 @@ class CellScorer:
     def _linear(self, features: np.ndarray, workers: int) -> np.ndarray:
         scores = matmul(self.discriminants, flat(features)).reshape(-1, *features.shape[1:])
         scores = flat(blur(scores, _CELL_BLUR, workers))
+        scores *= (
+            flat(features)[-1] > 0
+        )  # Or the padding of a grid would vote, and a tile's differs.
         if self.count == len(scores):
             return scores[self.groups.argsort()]
         best = np.full((self.count, scores.shape[1]), -np.inf, np.float32)
