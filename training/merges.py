@@ -35,7 +35,7 @@ _COMMON_SHARE = 0.006
 # The weight of the Rand index, beside the variation of information, in what a merge should cost.
 _RAND_WEIGHT = 0.25
 # A sample counts by this power of the entropy that its merge removes.
-_STAKE_POWER = 0.75
+_STAKE_POWER = 0.5
 
 
 @dataclass(frozen=True)

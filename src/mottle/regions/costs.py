@@ -9,12 +9,21 @@ import numpy as np
 
 from mottle.compute.products import matmul
 from mottle.regions.cells import Grid
-from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
+from mottle.regions.evidence import (
+    SMALLER_SHARE,
+    BorderFacts,
+    RegionFacts,
+    gather_evidence,
+    name_facts,
+)
 from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
 # These put the formula's best cut at the default level.
 _THINGS_OFFSET, _TEXTURES_OFFSET = 1.48, 0.7
+# The perceptron alone merges small things too readily. This much is added for each factor of e by
+# which the smaller region is under the usual share of the frame, whose logarithm is the second.
+_SMALL_THINGS, _USUAL_SHARE = 0.12, -3.5
 _LEAST_ODDS = 50
 WEIGHTS_FILE = "weights.npz"
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
@@ -51,10 +60,11 @@ class MergeCost:
 
 
 def _perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    smallness = _USUAL_SHARE - facts[SMALLER_SHARE]
     for name in PERCEPTRON_LAYERS:
         floor = -np.inf if name == PERCEPTRON_LAYERS[-1] else 0.0
         facts = matmul(weights[name], facts, weights[f"{name}_b"], floor)
-    return facts[0]
+    return facts[0] + _SMALL_THINGS * smallness
 
 
 def _formula(facts: np.ndarray) -> np.ndarray:

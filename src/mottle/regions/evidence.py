@@ -73,6 +73,7 @@ class BorderFacts(NamedTuple):
 
 _N_BORDER, _N_REGION = len(BorderFacts._fields), len(RegionFacts._fields)
 N_FACTS = _N_BORDER + 2 * _N_REGION
+SMALLER_SHARE = _N_BORDER + RegionFacts._fields.index("share_of_frame")
 _OUTLINE_LENGTH, _OUTLINE_CHANCE, _WEAKNESS, _NEIGHBOURS = range(4)
 
 
