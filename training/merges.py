@@ -7,13 +7,12 @@ from itertools import pairwise
 import numpy as np
 import torch
 from rich.progress import track
-from scipy.linalg import block_diag
-from scipy.special import xlogy
+from scipy.special import expit, xlogy
 
 from mottle.metrics.overlap import count_overlap
 from mottle.refined import Refined
 from mottle.regions.cells import Grid
-from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost
+from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost, perceptron
 from mottle.regions.detail import Detail
 from mottle.regions.evidence import N_FACTS, gather_evidence
 from mottle.regions.graph import AREA, N_SUMS, RegionGraph
@@ -25,17 +24,28 @@ from training.examples import Example, vary
 from training.synthetic import make_micrograph, make_mosaic
 
 _VARIATIONS, _MOSAICS, _MICROGRAPHS = 3, 200, 80
-# Few pictures decide few large merges, so wider layers and less noise overfit.
-_HIDDEN, _NOISE = (16, 8), 0.2
-# The last fit averages this many perceptrons, which evens out the luck of their starts.
-_MEMBERS = 2
-_STEPS, _BATCH, _LEARNING_RATE = 1500, 2048, 0.005
+# The shipped perceptron imitates the mean of this many, which evens out the luck of their starts.
+_MEMBERS = 10
+_BATCH, _LEARNING_RATE = 2048, 0.005
 # A border is kept as a sample with a chance of its smaller side's share of the frame over this.
 _COMMON_SHARE = 0.006
 # The weight of the Rand index, beside the variation of information, in what a merge should cost.
 _RAND_WEIGHT = 0.25
 # A sample counts by this power of the entropy that its merge removes.
 _STAKE_POWER = 0.5
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """A perceptron's hidden layers, the noise on its standardised inputs, and its steps."""
+
+    hidden: tuple[int, int]
+    noise: float
+    steps: int
+
+
+# Few pictures decide few large merges, so wider members and less noise overfit.
+_MEMBER, _STUDENT = _Recipe((16, 8), 0.2, 1500), _Recipe((32, 16), 0.0, 5000)
 
 
 @dataclass(frozen=True)
@@ -63,8 +73,11 @@ def train_cost(
         rounds = [batch for scene in scenes[::stride] for batch in _meet(scene, weights, rng)]
         return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
 
-    samples = sample(1, _fit(*sample(2, _fit(*sample(6, None)))))
-    return _average([_fit(*samples) for _ in range(_MEMBERS)])
+    facts, targets, stakes = sample(1, _fit(*sample(2, _fit(*sample(6, None)))))
+    members = [_fit(facts, targets, stakes) for _ in range(_MEMBERS)]
+    columns = np.ascontiguousarray(facts.T)
+    consensus = expit(np.mean([perceptron(columns, member) for member in members], axis=0))
+    return _fit(facts, consensus, stakes, _STUDENT)
 
 
 def _draw_examples(
@@ -132,21 +145,25 @@ def _judge(areas: np.ndarray, shared: np.ndarray, people: int) -> tuple[np.ndarr
     return (by_information + _RAND_WEIGHT * (by_pairs - by_information)).clip(0, 1), stakes
 
 
-def _fit(facts: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+def _fit(
+    facts: np.ndarray, targets: np.ndarray, weights: np.ndarray, recipe: _Recipe = _MEMBER
+) -> dict[str, np.ndarray]:
     mean, spread = facts[::10].mean(axis=0), facts[::10].std(axis=0) + 0.01
     tensors = [
         torch.as_tensor(values, dtype=torch.float32)
         for values in ((facts - mean) / spread, targets, weights / weights.mean())
     ]
-    layers = [torch.nn.Linear(*sizes) for sizes in pairwise((N_FACTS, *_HIDDEN, 1))]
+    layers = [torch.nn.Linear(*sizes) for sizes in pairwise((N_FACTS, *recipe.hidden, 1))]
     model = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.ReLU())])
     del model[-1]
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, _STEPS, pct_start=0.1)
-    for _ in range(_STEPS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, _LEARNING_RATE, recipe.steps, pct_start=0.1
+    )
+    for _ in range(recipe.steps):
         chosen = torch.randint(len(facts), (_BATCH,))
         inputs, wanted, counts = (tensor[chosen] for tensor in tensors)
-        odds = model(inputs + _NOISE * torch.randn_like(inputs))[:, 0]
+        odds = model(inputs + recipe.noise * torch.randn_like(inputs))[:, 0]
         torch.nn.functional.binary_cross_entropy_with_logits(odds, wanted, counts).backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -158,14 +175,3 @@ def _fit(facts: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[st
     fitted[first] = fitted[first] / spread
     fitted[f"{first}_b"] = fitted[f"{first}_b"] - fitted[first] @ mean
     return fitted
-
-
-def _average(members: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """One wider perceptron whose output is the mean of the members'."""
-    _, hidden, last = PERCEPTRON_LAYERS
-    parts = {name: [member[name] for member in members] for name in members[0]}
-    return {name: np.concatenate(each) for name, each in parts.items()} | {
-        hidden: block_diag(*parts[hidden]),
-        last: np.hstack(parts[last]) / len(members),
-        f"{last}_b": np.mean(parts[f"{last}_b"], axis=0),
-    }

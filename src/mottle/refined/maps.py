@@ -10,6 +10,7 @@ from mottle.compute.threads import run_bands
 from mottle.features.color import Planes
 from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat, halve, local_means, soften, winners
+from mottle.features.texture import color_unit
 from mottle.methods import TextureCue
 from mottle.refined.classifier import RefinedClassifier
 from mottle.refined.pixel_classes import ANYWHERE, ANYWHERE_SCORE
@@ -112,11 +113,24 @@ class RefinedMaps:
     def cue(self) -> TextureCue:
         """The whitened features and the memberships of the cells."""
         rows, columns = (-(-length // self._cell) for length in self._planes.shape)
-        shares = soften(self.scores, np.ones_like(self.scores[0]))[0]
+        scores = self.scores if self._classifier.is_told_by_cells else self._cell_color_scores()
+        shares = soften(scores, np.ones_like(scores[0]))[0]
         inside = np.s_[:, :rows, :columns]
         return TextureCue(
             self._projected(_CUE_BLUR)[inside].copy(), shares[inside].copy(), self._cell
         )
+
+    def _cell_color_scores(self) -> np.ndarray:
+        """`scores`, with the evidence of each cell's mean colour."""
+        colors, features = self._classifier.colors, self.features
+        units = np.array([color_unit(plane) for plane in range(len(self.colors))], np.float32)
+        means = features[: len(units)] / (units[:, None, None] * np.maximum(features[-1], 1e-6))
+        if colors.retouch.light_range:
+            step = max(LIGHT_CELL // self._cell, 1)
+            rows, columns = (np.arange(length) // step for length in means.shape[1:])
+            light = self._light[0].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+            colors.retouch.even_out(means[0], light)
+        return colors.add_to(flat(self.scores).copy(), flat(means)).reshape(self.scores.shape)
 
     def _projected(self, sigma: float) -> np.ndarray:
         axes = self._classifier.embedder.axes

@@ -9,13 +9,7 @@ import numpy as np
 
 from mottle.compute.products import matmul
 from mottle.regions.cells import Grid
-from mottle.regions.evidence import (
-    SMALLER_SHARE,
-    BorderFacts,
-    RegionFacts,
-    gather_evidence,
-    name_facts,
-)
+from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
 from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
@@ -23,8 +17,7 @@ DEFAULT_LEVEL = 0.5
 _THINGS_OFFSET, _TEXTURES_OFFSET = 1.48, 0.7
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
-_SMALL_THINGS, _USUAL_SHARE = 0.12, -3.5
-_LEAST_ODDS = 50
+_SMALL_THINGS, _USUAL_SHARE = 0.12, -2.8
 WEIGHTS_FILE = "weights.npz"
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
 
@@ -53,35 +46,34 @@ class MergeCost:
 
     def of_facts(self, facts: np.ndarray) -> np.ndarray:
         """The costs of one batch of `gather_evidence`."""
-        odds = _formula(facts) if self.weights is None else _perceptron(facts, self.weights)
+        border, smaller, larger = name_facts(facts)
+        if self.weights is None:
+            odds = _two_things(border, smaller, larger)
+        else:
+            smallness = _USUAL_SHARE - smaller.share_of_frame
+            odds = perceptron(facts, self.weights) + _SMALL_THINGS * smallness
+        odds = np.maximum(odds, _two_textures(border, smaller))
         if self.grid.is_sized:
-            odds += _two_grains(*name_facts(facts))
-        return 1 / (1 + np.exp(-np.maximum(odds, -_LEAST_ODDS)))
+            odds += _two_grains(border, smaller, larger)
+        return 1 / (1 + np.exp(-odds))
 
 
-def _perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    smallness = _USUAL_SHARE - facts[SMALLER_SHARE]
+def perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The learned log-odds that each border parts two things."""
     for name in PERCEPTRON_LAYERS:
         floor = -np.inf if name == PERCEPTRON_LAYERS[-1] else 0.0
         facts = matmul(weights[name], facts, weights[f"{name}_b"], floor)
-    return facts[0] + _SMALL_THINGS * smallness
-
-
-def _formula(facts: np.ndarray) -> np.ndarray:
-    """Two regions stay apart if they look like two things, or are two textures."""
-    border, smaller, larger = name_facts(facts)
-    return np.maximum(_two_things(border, smaller, larger), _two_textures(border, smaller))
+    return facts[0]
 
 
 def _two_textures(border: BorderFacts, smaller: RegionFacts) -> np.ndarray:
     """Large regions of different classes, whose embeddings differ by more than their colours."""
-    color_gap = np.exp(2 * border.lightness_gap) + np.exp(border.chroma_gap) + 3
-    texture_gap = 0.5 * (border.embedding_gap - np.log(color_gap))
-    return texture_gap + border.membership_gap + 0.6 * smaller.share_of_frame + _TEXTURES_OFFSET
+    difference = 0.5 * border.texture_gap + border.membership_gap
+    return difference + 0.6 * smaller.share_of_frame + _TEXTURES_OFFSET
 
 
 def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
-    """A product of powers: large regions, strong borders and unlike contents stay apart."""
+    """The formula, a product of powers: large regions, strong borders and unlike contents stay apart."""
     histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
     histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.15 * np.exp(border.membership_gap)
     contents = 1.1 * np.log(histograms + 0.13) + 0.08 * border.embedding_gap

@@ -64,6 +64,7 @@ class BorderFacts(NamedTuple):
     gradient_bins_gap: Any
     membership_gap: Any
     embedding_gap: Any
+    texture_gap: Any  # The embedding's gap over the colours'.
     kinship_gap: Any
     frame_cells: Any
     frame_chance: Any
@@ -73,7 +74,6 @@ class BorderFacts(NamedTuple):
 
 _N_BORDER, _N_REGION = len(BorderFacts._fields), len(RegionFacts._fields)
 N_FACTS = _N_BORDER + 2 * _N_REGION
-SMALLER_SHARE = _N_BORDER + RegionFacts._fields.index("share_of_frame")
 _OUTLINE_LENGTH, _OUTLINE_CHANCE, _WEAKNESS, _NEIGHBOURS = range(4)
 
 
@@ -189,6 +189,10 @@ def _compare(
         sums, one, other = borders[border], profiles[small], profiles[large]
         mean = f32(1) / sums[column.LENGTH]
         close, far = column.CLOSE_CONTRAST, column.FAR_CONTRAST
+        lightness_gap = abs(one[column.L] - other[column.L]) + f32(1)
+        a_gap, b_gap = one[column.A] - other[column.A], one[column.B] - other[column.B]
+        chroma_gap = a_gap**2 + b_gap**2 + f32(1)
+        embedding_gap = _gap(profiles, small, large, column.EMBEDDING) + f32(0.1)
         facts = BorderFacts(
             length=min(sums[column.LENGTH] / cell, f32(1000)),
             share_of_outline=sums[column.LENGTH] / outlines[small, _OUTLINE_LENGTH],
@@ -207,17 +211,16 @@ def _compare(
             + f32(0.3),
             far_lightness_contrast=abs(sums[far]) * mean + f32(0.3),
             far_chroma_contrast=np.sqrt(sums[far + 1] ** 2 + sums[far + 2] ** 2) * mean + f32(0.3),
-            lightness_gap=abs(one[column.L] - other[column.L]) + f32(1),
-            chroma_gap=(one[column.A] - other[column.A]) ** 2
-            + (one[column.B] - other[column.B]) ** 2
-            + f32(1),
+            lightness_gap=lightness_gap,
+            chroma_gap=chroma_gap,
             lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
             chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
             + _gap(profiles, small, large, column.B_BINS)
             + f32(0.02),
             gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
             membership_gap=_gap(profiles, small, large, column.MEMBERSHIPS) + f32(0.02),
-            embedding_gap=_gap(profiles, small, large, column.EMBEDDING) + f32(0.1),
+            embedding_gap=embedding_gap,
+            texture_gap=embedding_gap / (lightness_gap**2 + chroma_gap + f32(3)),
             kinship_gap=_gap(profiles, small, large, column.KINSHIP),
             frame_cells=f32(min(max(frame[0], 4000), 60000)),
             frame_chance=f32(frame[1]),
