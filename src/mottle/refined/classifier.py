@@ -78,11 +78,6 @@ class RefinedClassifier:
         return self.scorer.window
 
     @property
-    def is_told_by_cells(self) -> bool:
-        """Whether each class has scores of its own, so that none is known by its colour alone."""
-        return ANYWHERE not in self.rows and len(set(self.rows.tolist())) == len(self.rows)
-
-    @property
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
         cell = self.scorer.cell

@@ -113,7 +113,7 @@ class RefinedMaps:
     def cue(self) -> TextureCue:
         """The whitened features and the memberships of the cells."""
         rows, columns = (-(-length // self._cell) for length in self._planes.shape)
-        scores = self.scores if self._classifier.is_told_by_cells else self._cell_color_scores()
+        scores = self._cell_color_scores()
         shares = soften(scores, np.ones_like(scores[0]))[0]
         inside = np.s_[:, :rows, :columns]
         return TextureCue(
