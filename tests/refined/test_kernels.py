@@ -83,7 +83,7 @@ def slow_energies(plane, step, side):
 
 def test_features_are_mean_colours_and_the_roots_of_energies():
     values = 50 + 15 * random(3, 200, 1040)  # Wide and tall enough for several bands.
-    describer = fit_describer([Planes(values, None, "srgb")])
+    describer = fit_describer([Planes(values, None, "srgb", np.eye(3))])
     half = [pooled(plane, 2) for plane in values]
     expected = np.concatenate([
         [pooled(plane, 4) * unit for plane, unit in zip(values, (0.1, 0.15, 0.15), strict=True)],

@@ -8,8 +8,10 @@ import numpy as np
 
 from mottle.compute.elementary import bits_float, float_bits
 from mottle.compute.jit import helper, kernel
+from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
 from mottle.errors import MottleError
+from mottle.features.components import principal_axes
 from mottle.image import Color, Image
 
 _SAMPLE_PIXELS = 8192
@@ -31,12 +33,20 @@ class Planes:
 
     `values` is (C, H, W) float32, and 0 where `mask` is False. For "srgb" the planes are always
     L (0..100), a and b; grey has a = b = 0 exactly. For "bands", each plane's usual values span
-    0..100.
+    0..100, and `axes` (3, C) mix them into three that can stand in for Lab.
     """
 
     values: np.ndarray
     mask: np.ndarray | None
     color: Color
+    axes: np.ndarray
+
+    @property
+    def lab_like(self) -> np.ndarray:
+        """(3, H, W): Lab itself, or the bands' first three principal components."""
+        if self.color == "srgb":
+            return self.values
+        return matmul(self.axes, self.values.reshape(len(self.values), -1)).reshape(3, *self.shape)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,11 +66,14 @@ class ColorScale:
     full_scale: float
     low: np.ndarray
     span: np.ndarray
+    axes: np.ndarray
 
     def __post_init__(self) -> None:
         channels_fit = self.color == "bands" or (self.color == "srgb" and self.low.size in (1, 3))
         if not (channels_fit and self.low.ndim == 1 and self.low.shape == self.span.shape):
             raise MottleError("the colour scale's channels do not match its colour meaning")
+        if self.axes.shape != (3, self.low.size):
+            raise MottleError("the colour scale's axes do not match its channels")
         if not (self.full_scale > 0 and np.all(self.span > 0) and np.isfinite(self.low).all()):
             raise MottleError("the colour scale's range is empty")
 
@@ -89,7 +102,7 @@ class ColorScale:
             self._convert_to_lab(pixels, full_scale, out, workers)
         if image.mask is not None:
             np.copyto(out, 0, where=~image.mask)
-        return Planes(out, image.mask, self.color)
+        return Planes(out, image.mask, self.color, self.axes)
 
     def _scale_bands(
         self, pixels: np.ndarray, full_scale: float, out: np.ndarray, start: int, stop: int
@@ -141,7 +154,11 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     low, high = _unit(ends, full_scale).T
     if first.color == "srgb":
         low, high = _black_and_white(low.min(), high.max(), len(low))
-    return ColorScale(first.color, dtype, full_scale, low, np.where(high > low, high - low, 1))
+    span, axes = np.where(high > low, high - low, 1), np.zeros((3, len(low)), np.float32)
+    if first.color == "bands":
+        shares = ((_unit(sample, full_scale) - low[:, None]) / span[:, None]).clip(0, 1)
+        axes[: len(low)] = principal_axes(shares, 3)
+    return ColorScale(first.color, dtype, full_scale, low, span, axes)
 
 
 def _black_and_white(low: np.float32, high: np.float32, channels: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.compute.vectors import root, write
 from mottle.errors import MottleError, check_table
 from mottle.features.color import Planes
+from mottle.features.components import principal_axes
 from mottle.features.grids import blur, flat, grid_shape, halve, local_means
 
 CELL = 4
@@ -147,15 +148,7 @@ def fit_describer(images: Sequence[Planes]) -> Describer:
         tinted = any(i.values[1:, ::16].any() or i.values[1:].any() for i in images)
         return Describer(np.eye(3 if tinted else 1, count, dtype=np.float32), mixed=False)
     sample = np.concatenate([_cell_colors(each, 4096 // len(images)) for each in images], axis=1)
-    sample -= sample.mean(axis=1, keepdims=True)
-    if count > sample.shape[1]:
-        sample = np.pad(sample, ((0, 0), (0, MOST_PLANES)))
-        axes = np.linalg.svd(sample, full_matrices=False)[0].T
-    else:
-        axes = np.linalg.eigh(matmul(sample, sample.T).astype(np.float64))[1].T[::-1]
-    axes = axes[:MOST_PLANES]
-    axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / np.abs(axes[0]).sum()
-    return Describer(np.ascontiguousarray(axes, np.float32), mixed=True)
+    return Describer(principal_axes(sample, MOST_PLANES), mixed=True)
 
 
 def _cell_colors(image: Planes, count: int) -> np.ndarray:

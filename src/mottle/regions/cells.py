@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.jit import kernel
-from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
-from mottle.features.color import Planes
 from mottle.regions.detail import Detail
 
 # A frame is seen on about this many cells. More find finer things, and cost time in proportion.
@@ -57,16 +55,6 @@ def _on_ladder(side: float) -> int:
     octave = 2 ** math.floor(math.log2(side))
     nearest = min(octave, 1.5 * octave, 2 * octave, key=lambda rung: abs(math.log(rung / side)))
     return math.ceil(nearest)
-
-
-def lab_like(planes: Planes) -> np.ndarray:
-    """(3, H, W): Lab itself, or the bands' mean and their first two cosine components."""
-    if planes.color == "srgb":
-        return planes.values
-    count = len(planes.values)
-    basis = np.cos(np.pi * np.outer(range(3), np.arange(count) + 0.5) / count) / count
-    basis[count:] = 0
-    return matmul(basis, planes.values.reshape(count, -1)).reshape(3, *planes.shape)
 
 
 def average_cells(lab: np.ndarray, mask: np.ndarray | None, cell: int, workers: int) -> np.ndarray:

@@ -73,7 +73,7 @@ def _two_textures(border: BorderFacts, smaller: RegionFacts) -> np.ndarray:
 
 
 def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
-    """The formula, a product of powers: large regions, strong borders and unlike contents stay apart."""
+    """A product of powers: large regions, strong borders and unlike contents stay apart."""
     histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
     histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.15 * np.exp(border.membership_gap)
     contents = 1.1 * np.log(histograms + 0.13) + 0.08 * border.embedding_gap

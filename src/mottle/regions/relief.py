@@ -8,7 +8,7 @@ import numpy as np
 from mottle.compute.jit import kernel
 from mottle.features.color import Planes
 from mottle.features.grids import blur, blur_radius, grid_shape
-from mottle.regions.cells import Grid, average_cells, lab_like
+from mottle.regions.cells import Grid, average_cells
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
 
 # How much more a step in chroma says about a border than an equal step in lightness, squared.
@@ -39,7 +39,7 @@ def survey(
     planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
 ) -> Relief:
     """Map an image, with the border network's `weights` or, without them, by its gradient."""
-    lab = lab_like(planes)
+    lab = planes.lab_like
     cells = average_cells(lab, planes.mask, grid.cell, workers)
     smooth = _smooth(cells[:3], _SMOOTHING)
     gradient = _steepness(cells[:3])
