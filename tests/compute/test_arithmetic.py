@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numba import njit
 
+from mottle.compute.eigen import leading_axes
 from mottle.compute.elementary import fast_exp, fast_log
 from mottle.compute.products import BLOCK, matmul
 from mottle.compute.threads import run_bands, run_each
@@ -58,3 +59,11 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
     with pytest.raises(KeyError, match="lost"):
         run_each(job, range(2), 2)
+
+
+def test_leading_axes_equal_those_of_a_full_decomposition():
+    points = np.random.default_rng(0).normal(size=(500, 43)) * 0.9 ** np.arange(43)
+    spread = points.T @ points
+    expected = np.linalg.eigh(spread)[1][:, ::-1][:, :8]
+    found = leading_axes(spread, 8, spare=16, rounds=6)
+    np.testing.assert_allclose(np.abs(found.T @ expected), np.eye(8), atol=1e-4)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mottle.compute.eigen import leading_axes
 from mottle.compute.packs import PACK, padded, whole_packs
 from mottle.compute.products import matmul
 from mottle.embedding.placement import descend, placement_room
@@ -25,10 +26,7 @@ def classical_scaling(points: np.ndarray, dimensions: int) -> np.ndarray:
     """Torgerson's solution (n, d) for points (n, D), which is their principal components."""
     centred = (points - points.mean(axis=0)).astype(np.float32)
     spread = matmul(centred.T, centred).astype(np.float64)
-    axes = np.random.default_rng(0).standard_normal((len(spread), dimensions + _SPARE_AXES))
-    for _ in range(_POWER_ROUNDS):
-        axes = np.linalg.qr(spread @ axes)[0]
-    axes = (axes @ np.linalg.eigh(axes.T @ spread @ axes)[1])[:, ::-1][:, :dimensions]
+    axes = leading_axes(spread, dimensions, spare=_SPARE_AXES, rounds=_POWER_ROUNDS)
     axes = axes * np.where(axes.sum(axis=0) < 0, -1, 1)
     positions = np.zeros((len(points), dimensions), np.float32)
     positions[:, : axes.shape[1]] = matmul(axes.T, centred.T).T

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mottle.compute.eigen import leading_axes
 from mottle.compute.products import matmul
 
 AXES = 8
@@ -39,7 +40,8 @@ def structured_axes(points: np.ndarray, steps: np.ndarray, floor: np.ndarray) ->
 
     def solve(kept: np.ndarray) -> np.ndarray:
         whiten = whitener(covariance(steps, kept, 2 * floor) / 2)
-        return np.linalg.eigh(whiten @ total @ whiten.T)[1].T[: -AXES - 1 : -1] @ whiten
+        ratios = whiten @ total @ whiten.T
+        return leading_axes(ratios @ ratios, AXES, spare=16, rounds=4).T @ whiten
 
     axes = solve(np.ones(len(steps), np.float32))
     grain = np.square(steps[:, :size]).mean() / 2 if len(steps) else 0

@@ -1,0 +1,15 @@
+"""The leading eigenvectors of a small symmetric matrix, on the calling thread."""
+
+import numpy as np
+
+
+def leading_axes(spread: np.ndarray, count: int, *, spare: int, rounds: int) -> np.ndarray:
+    """Those (D, ≤count) of a positive semi-definite matrix, by iterating a subspace with spares.
+
+    Keep `count + spare` under 26. Past that, `eigh` wakes the threads of OpenBLAS, which then spin
+    on the other cores for longer than a photograph takes.
+    """
+    axes = np.random.default_rng(0).standard_normal((len(spread), count + spare))
+    for _ in range(rounds):
+        axes = np.linalg.qr(spread @ axes)[0]
+    return (axes @ np.linalg.eigh(axes.T @ spread @ axes)[1])[:, ::-1][:, :count]
