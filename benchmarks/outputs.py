@@ -6,12 +6,12 @@ python benchmarks/outputs.py [metrics] [evaluate] [viewer]
 import shutil
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from bsds300 import DATA, print_header, print_row
+from bsds300 import DATA, print_header, print_row, timed
 from playwright.sync_api import sync_playwright
 from skimage import data
 from skimage.metrics import adapted_rand_error, variation_of_information
@@ -27,12 +27,7 @@ NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))
 
 
 def least_seconds(job, *arguments, repeats=5):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return timed(partial(job, *arguments), repeats)[1] / 1000
 
 
 def print_table(headings, rows):

@@ -50,7 +50,7 @@ class Lighting:
         """A copy of planes (P, H, W) as they would be in even light."""
         height, width = shape = colors.shape[1:]
         floor = _DARK + max(-self.low, 0)
-        light = _local_level(colors[0], mask, self.cell).clip(self.low, self.high)
+        light = _local_level(_on_cells(colors[0], mask, self.cell)).clip(self.low, self.high)
         gains = ((self.low + self.high) / 2 + floor) / (light + floor)
         gain = enlarge(gains, self.cell, shape, 0, height)[0, : height * width].reshape(shape)
         even = colors.copy()
@@ -68,12 +68,8 @@ def fit_lighting(
         return None
     side = math.sqrt(max(lightness.size for lightness, _ in uneven))
     cell = min(max(2 ** round(math.log2(side / _CELLS_ACROSS)), _LEAST_CELL), _MOST_CELL)
-    levels = np.concatenate(
-        [
-            _local_level(lightness, mask, cell)[0][_on_cells(lightness, mask, cell)[1] > 0]
-            for lightness, mask in uneven
-        ]
-    )
+    grids = [_on_cells(lightness, mask, cell) for lightness, mask in uneven]
+    levels = np.concatenate([_local_level(cells)[0][cells[1] > 0] for cells in grids])
     return Lighting(cell, float(levels.min()), float(levels.max()))
 
 
@@ -135,12 +131,11 @@ def _on_cells(lightness: np.ndarray, mask: np.ndarray | None, cell: int) -> np.n
     return maps
 
 
-def _local_level(lightness: np.ndarray, mask: np.ndarray | None, cell: int) -> np.ndarray:
+def _local_level(cells: np.ndarray) -> np.ndarray:
     """(1, h, w): the local mean, with the local mean of what that leaves added back.
 
     The second pass follows a vignette's curve, and a ramp up to the image's border.
     """
-    cells = _on_cells(lightness, mask, cell)
     level = np.zeros_like(cells[:1])
     for _ in range(_PASSES):
         level += local_means(np.stack([cells[0] - level[0] * cells[1], cells[1]]), _BLUR)
