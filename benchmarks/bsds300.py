@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import mottle
+from mottle.core.resize import resize_labels, resize_pixels
 from mottle.evaluation.files import read_maps
 from mottle.metrics import Scores, Truths, score, summarize
-from mottle.resize import resize_labels, resize_pixels
 
 DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SIDE = 320

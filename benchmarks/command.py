@@ -17,9 +17,9 @@ from bsds300 import image_paths
 import mottle
 from mottle.io.csv import write_csv
 from mottle.io.geojson import write_geojson
-from mottle.regions.outlines import trace_outlines
+from mottle.measure.outlines import trace_outlines
+from mottle.measure.tables import region_table, sum_regions
 from mottle.regions.pieces import connected_pieces
-from mottle.tables import region_table, sum_regions
 
 N_CLASSES = 64
 PEER = """

@@ -18,9 +18,9 @@ from skimage.metrics import adapted_rand_error, variation_of_information
 
 import mottle
 from mottle.cli import run
+from mottle.core.resize import resize_labels
 from mottle.evaluation.files import read_maps
-from mottle.resize import resize_labels
-from mottle.viewer.page import viewer_html
+from mottle.outputs.viewer.page import viewer_html
 
 TENFOLD = 10**0.5
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

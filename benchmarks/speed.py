@@ -12,7 +12,7 @@ from bsds300 import image_paths, print_header, print_row, timed
 
 import mottle
 from mottle.features.color import fit_color_scale
-from mottle.inputs import as_image
+from mottle.io.inputs import as_image
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail

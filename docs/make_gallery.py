@@ -19,11 +19,11 @@ from skimage import data
 
 import mottle
 from mottle.cli import run
-from mottle.palette import palette
-from mottle.pictures.overlay import draw_overlay
-from mottle.pictures.preview import Preview
-from mottle.pictures.sheet import draw_sheet, resize_picture
-from mottle.resize import resize_labels
+from mottle.core.palette import palette
+from mottle.core.resize import resize_labels
+from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.preview import Preview
+from mottle.outputs.pictures.sheet import draw_sheet, resize_picture
 
 DOCS = Path(__file__).resolve().parent
 COFFEE = DOCS.parent / "examples/coffee.jpg"

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from mottle.core.image import Image
 from mottle.evaluation.files import read_maps
 from mottle.features.color import Planes, fit_color_scale
-from mottle.image import Image
 from mottle.io.read import read_image
 
 

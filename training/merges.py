@@ -9,8 +9,8 @@ import torch
 from rich.progress import track
 from scipy.special import expit, xlogy
 
+from mottle.methods.refined import Refined
 from mottle.metrics.overlap import count_overlap
-from mottle.refined import Refined
 from mottle.regions.cells import Grid
 from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost, perceptron
 from mottle.regions.detail import Detail

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from mottle.clustering.cmeans import fuzzy_cmeans, fuzzy_memberships
+from mottle.core.errors import import_extra
 from mottle.embedding.mds import fit_mds
-from mottle.errors import import_extra
 
 import_extra("sklearn", "sklearn")
 

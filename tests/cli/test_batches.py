@@ -13,7 +13,7 @@ import pytest
 
 import mottle
 from mottle import read_labels
-from mottle.batch import job
+from mottle.cli.batch import job
 
 
 def snapshot(folder="."):
@@ -160,7 +160,7 @@ def test_a_failure_midway_leaves_the_earlier_outputs(command, pictures, monkeypa
     pictures("a.png")
     command("segment a.png -k 2")
     before = snapshot()
-    monkeypatch.setattr("mottle.io.outputs.write_csv", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("mottle.outputs.saving.write_csv", lambda *_: np.empty(2**60, np.uint8))
     assert "memory" in command("segment a.png -k 3 --save table --overwrite", 1).errors[0]
     assert snapshot() == before
 

@@ -9,9 +9,9 @@ from scipy.io import savemat
 
 import mottle
 from mottle.cli import run
+from mottle.core.resize import resize_labels, resize_pixels
 from mottle.evaluation.files import read_maps
 from mottle.metrics import score
-from mottle.resize import resize_labels, resize_pixels
 
 TRUTH = np.repeat([[1, 2]], 32, axis=1).repeat(64, axis=0).astype(np.uint8)
 # Three quarters of its pixels are right.

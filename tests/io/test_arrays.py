@@ -6,7 +6,7 @@ import pytest
 from partitions import assert_same_partition
 
 import mottle
-from mottle.inputs import as_image
+from mottle.io.inputs import as_image
 
 FORMS = {
     "float64 in 0..1": lambda a: a / 255,

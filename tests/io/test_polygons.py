@@ -12,7 +12,7 @@ import shapely
 import shapely.geometry
 
 import mottle
-from mottle.regions.outlines import trace_outlines
+from mottle.measure.outlines import trace_outlines
 from mottle.regions.pieces import connected_pieces
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")

@@ -8,7 +8,7 @@ import pytest
 from skimage.measure import regionprops
 
 import mottle
-from mottle.tables import RegionSums, class_table, count_classes, region_table, sum_regions
+from mottle.measure.tables import RegionSums, class_table, count_classes, region_table, sum_regions
 
 
 def measure(regions, **metadata):

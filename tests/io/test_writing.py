@@ -11,8 +11,8 @@ import rasterio
 import tifffile
 
 import mottle
-from mottle.io.kinds import EXTENSIONS
-from mottle.palette import label_colors
+from mottle.core.palette import label_colors
+from mottle.outputs.kinds import EXTENSIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 

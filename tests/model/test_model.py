@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import mottle
-from mottle import MottleError, pipeline, sampling
-from mottle.image import Image, PixelSize
+from mottle import MottleError
+from mottle.api import pipeline, sampling
+from mottle.core.image import Image, PixelSize
 
 METHODS = ["refined", "paper"]
 COLORS = np.array([(200, 40, 40), (40, 40, 200), (40, 160, 40), (230, 220, 60)])

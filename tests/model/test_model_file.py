@@ -10,8 +10,9 @@ import pytest
 from model.saved import write_fixtures
 
 import mottle
-from mottle import MottleError, model_file
-from mottle.image import PixelSize
+from mottle import MottleError
+from mottle.api import model_file
+from mottle.core.image import PixelSize
 
 METHODS = ["refined", "paper"]
 SAVED = Path(write_fixtures.__file__).parent

@@ -4,9 +4,10 @@ import weakref
 import numpy as np
 import pytest
 
-from mottle import MottleError, sampling
-from mottle.image import Image, PixelSize
-from mottle.sampling import sample_images, spread_windows
+from mottle import MottleError
+from mottle.api import sampling
+from mottle.api.sampling import sample_images, spread_windows
+from mottle.core.image import Image, PixelSize
 
 
 def flat(value, shape=(100, 100), bands=1, **meaning):

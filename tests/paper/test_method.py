@@ -11,9 +11,9 @@ from skimage import data as samples
 from skimage.measure import label
 
 import mottle
+from mottle.core.resize import resize_labels, resize_pixels
 from mottle.evaluation.files import read_maps
 from mottle.metrics import score, summarize
-from mottle.resize import resize_labels, resize_pixels
 
 segment = partial(mottle.segment, method="paper")
 

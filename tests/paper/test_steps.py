@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 import mottle
 from mottle.embedding.placement import place
 from mottle.features.color import fit_color_scale
-from mottle.inputs import as_image
+from mottle.io.inputs import as_image
 
 
 def picture(shape, channels=3):
@@ -135,7 +135,7 @@ def test_memberships_are_those_of_the_embedding():
 def test_nodes_taken_in_bands_change_nothing(monkeypatch):
     pixels, mask = picture((150, 90)), holes((150, 90))
     whole = mottle.segment(pixels, 3, mask=mask, method="paper")
-    monkeypatch.setattr("mottle.paper.classifier._GRID_VALUES", 5000)
+    monkeypatch.setattr("mottle.methods.paper.classifier._GRID_VALUES", 5000)
     banded = whole.model.segment(pixels, mask=mask)
     np.testing.assert_array_equal(banded.embedding, whole.embedding)
     np.testing.assert_array_equal(banded._maps.coarse_embedding, whole._maps.coarse_embedding)

@@ -5,12 +5,12 @@ import PIL.Image
 import pytest
 
 import mottle
-from mottle.image import Image
-from mottle.palette import palette
-from mottle.pictures.display import MASKED, detextured, display_pixels
-from mottle.pictures.overlay import draw_overlay
-from mottle.pictures.preview import Preview
-from mottle.pictures.stages import stages_picture
+from mottle.core.image import Image
+from mottle.core.palette import palette
+from mottle.outputs.pictures.display import MASKED, detextured, display_pixels
+from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.preview import Preview
+from mottle.outputs.pictures.stages import stages_picture
 
 RAMP = np.tile(np.linspace(0, 1, 256), (8, 1))[..., None]
 

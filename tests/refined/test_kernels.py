@@ -8,9 +8,9 @@ from mottle.features.color import Planes
 from mottle.features.enlarge import enlarge, read_at
 from mottle.features.grids import blur, blur_radius, halve, soften, winners
 from mottle.features.texture import fit_describer
-from mottle.refined.colors import Gaussians
-from mottle.refined.modes import best_splits
-from mottle.refined.retouch import denoise, denoise_at
+from mottle.methods.refined.colors import Gaussians
+from mottle.methods.refined.modes import best_splits
+from mottle.methods.refined.retouch import denoise, denoise_at
 
 
 def random(*shape):

@@ -9,9 +9,9 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
+from mottle.core.protocols import TextureCue
 from mottle.features.color import fit_color_scale
-from mottle.inputs import as_image
-from mottle.methods import TextureCue
+from mottle.io.inputs import as_image
 from mottle.regions import graph as column
 from mottle.regions import network, superpixels
 from mottle.regions.cells import Grid, average_cells

@@ -3,7 +3,7 @@ import pytest
 from skimage import color, data
 
 from mottle.features.color import fit_color_scale
-from mottle.inputs import as_image
+from mottle.io.inputs import as_image
 
 CONVERSIONS = {
     "unit floats": lambda pixels: pixels / 255,

@@ -77,8 +77,8 @@ def test_only_the_chunks_near_what_is_asked_for_are_computed(model, tile_side):
 
 
 def test_one_model_is_fitted_on_the_whole_scene(monkeypatch):
-    monkeypatch.setattr("mottle.sampling.SAMPLE_PIXELS", 300_000)
-    monkeypatch.setattr("mottle.sampling.CROP_SIDE", 96)
+    monkeypatch.setattr("mottle.api.sampling.SAMPLE_PIXELS", 300_000)
+    monkeypatch.setattr("mottle.api.sampling.CROP_SIDE", 96)
     image = np.full((1000, 1000, 3), (200, 70, 60), np.uint8)
     image[750:, 750:] = (60, 70, 190)
     result = mottle.segment(da.from_array(image, 400), 2)

@@ -8,7 +8,7 @@ from tiled.scenes import patches
 
 import mottle
 from mottle import MottleError
-from mottle.image import PixelSize
+from mottle.core.image import PixelSize
 from mottle.tiled.grid import split
 
 IMAGE = patches(400, 560)

@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 import mottle
-from mottle.viewer.page import viewer_html
+from mottle.outputs.viewer.page import viewer_html
 
 
 @pytest.fixture(scope="module")

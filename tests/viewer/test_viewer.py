@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mottle
-from mottle.palette import palette
+from mottle.core.palette import palette
 from mottle.regions.hierarchy import Hierarchy
 
 

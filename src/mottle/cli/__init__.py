@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 from mottle import __version__
 from mottle.cli import process
 from mottle.cli.console import warn
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 
 FAILED, MISUSED = 1, 2
 

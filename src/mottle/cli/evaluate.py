@@ -12,8 +12,8 @@ import mottle
 from mottle.cli.console import progress, say, warn
 from mottle.cli.options import CLASSES, OUTPUT, Fitting, Running
 from mottle.cli.segment import Cutting
-from mottle.errors import MottleError, check_count
-from mottle.words import counted
+from mottle.core.errors import MottleError, check_count
+from mottle.core.words import counted
 
 if TYPE_CHECKING:
     from mottle.metrics import Truths

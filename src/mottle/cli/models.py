@@ -10,11 +10,11 @@ from cyclopts import Parameter
 import mottle
 from mottle.cli.console import progress, say, warn
 from mottle.cli.options import OUTPUT, Fitting, Reading, Running
-from mottle.errors import MottleError
-from mottle.words import counted
+from mottle.core.errors import MottleError
+from mottle.core.words import counted
 
 if TYPE_CHECKING:
-    from mottle.batch.settings import Reader
+    from mottle.cli.batch.settings import Reader
 
 
 def fit(
@@ -40,8 +40,8 @@ def fit(
     overwrite
         Replace it if it exists.
     """
-    from mottle.batch.finding import find_inputs
-    from mottle.batch.shared import save_model
+    from mottle.cli.batch.finding import find_inputs
+    from mottle.cli.batch.shared import save_model
 
     reader = reading.reader()
     paths = find_inputs(images, reader.masks, recursive=reading.recursive).images
@@ -87,7 +87,7 @@ def model(
     as_json
         Print the summary as JSON.
     """
-    from mottle.batch.shared import save_model
+    from mottle.cli.batch.shared import save_model
 
     if (join or name) and output is None:
         raise MottleError("give -o FILE for the changed model")

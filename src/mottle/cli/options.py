@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import mottle
-from mottle.errors import MottleError, check_count, check_number
+from mottle.core.errors import MottleError, check_count, check_number
 
 if TYPE_CHECKING:
-    from mottle.batch.settings import Reader
+    from mottle.cli.batch.settings import Reader
 
 CLASSES, REGIONS, OUTPUT, INPUT, RUNNING = (
     Group(name, sort_key=place)
@@ -50,7 +50,7 @@ class Fitting:
 
     def arguments(self) -> dict[str, Any]:
         """As the keywords of `mottle.fit`."""
-        from mottle.model import MOST_CLASSES
+        from mottle.api.model import MOST_CLASSES
 
         check_count("--classes", self.classes, most=MOST_CLASSES)
         check_count("--window", self.window)
@@ -100,8 +100,8 @@ class Reading:
 
     def reader(self) -> "Reader":
         """What reads each input."""
-        from mottle.batch.finding import Masks
-        from mottle.batch.settings import Reader
+        from mottle.cli.batch.finding import Masks
+        from mottle.cli.batch.settings import Reader
 
         page: Any = self.page
         if page not in (None, "all"):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from mottle.cli.console import say, warn
 from mottle.cli.models import describe, describe_choices
 from mottle.cli.options import Fitting, Running
-from mottle.words import counted
+from mottle.core.words import counted
 
 if TYPE_CHECKING:
-    from mottle.batch.finding import Inputs
-    from mottle.batch.job import Outcome
-    from mottle.model import Model
+    from mottle.api.model import Model
+    from mottle.cli.batch.finding import Inputs
+    from mottle.cli.batch.job import Outcome
 
 _SUMMARY_KEYS = ("shape", "n_classes", "window", "n_regions", "classes")
 

@@ -14,11 +14,11 @@ from mottle.cli.console import progress, warn
 from mottle.cli.models import fit_files
 from mottle.cli.options import CLASSES, OUTPUT, REGIONS, RUNNING, Fitting, Reading, Running
 from mottle.cli.report import Report
-from mottle.errors import MottleError, check_count, check_number, import_extra
-from mottle.io.kinds import DEFAULT_KINDS, check_kinds
+from mottle.core.errors import MottleError, check_count, check_number, import_extra
+from mottle.outputs.kinds import DEFAULT_KINDS, check_kinds
 
 if TYPE_CHECKING:
-    from mottle.batch.settings import Settings
+    from mottle.cli.batch.settings import Settings
     from mottle.regions.detail import Detail
 
 
@@ -145,10 +145,10 @@ def _segment_all(
     reading: Reading,
     running: Running,
 ) -> int:
-    from mottle.batch import shared
-    from mottle.batch.finding import find_inputs
-    from mottle.batch.running import run_batch
-    from mottle.batch.stems import choose_records
+    from mottle.cli.batch import shared
+    from mottle.cli.batch.finding import find_inputs
+    from mottle.cli.batch.running import run_batch
+    from mottle.cli.batch.stems import choose_records
 
     directory, masks = saving.output, settings.reader.masks
     inputs = find_inputs(images, masks, recursive=reading.recursive)
@@ -184,7 +184,7 @@ def _segment_all(
 
 def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     """The settings but for the classes, checked before any image is read."""
-    from mottle.batch.settings import Settings
+    from mottle.cli.batch.settings import Settings
 
     check_number("--simplify", saving.simplify, least=0)
     kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])

@@ -11,7 +11,7 @@ from mottle.clustering.sweep import converge, memberships_of
 from mottle.compute.packs import padded
 from mottle.compute.points import Frame, as_generator, as_points
 from mottle.compute.threads import count_workers
-from mottle.errors import MottleError, check_count, check_number, check_whole
+from mottle.core.errors import MottleError, check_count, check_number, check_whole
 
 MOST_CLUSTERS = 4096
 # Starts are tried on a sample: this many points for each cluster, and at least the second number.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.methods import ClassMaps, TextureCue
+from mottle.core.protocols import ClassMaps, TextureCue
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from mottle.compute.jit import kernel
 from mottle.compute.packs import scratch, whole_packs
 from mottle.compute.threads import run_bands
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 
 _FRAME_SAMPLE = 64
 # Squares of coordinates below this, and their sums, stay well inside float32.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from mottle.errors import check_count
+from mottle.core.errors import check_count
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

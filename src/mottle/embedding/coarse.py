@@ -8,9 +8,9 @@ import numpy as np
 from mottle.clustering.seeds import choose_seeds
 from mottle.compute.packs import padded
 from mottle.compute.threads import run_each
+from mottle.core.errors import MottleError, check_table
 from mottle.embedding.placement import place
 from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
-from mottle.errors import MottleError, check_table
 from mottle.features.window_histograms import MOST_BINS
 
 MOST_NODES = 1024

@@ -7,9 +7,9 @@ import numpy as np
 
 from mottle.compute.points import Frame, as_generator, as_points
 from mottle.compute.threads import count_workers, run_each
+from mottle.core.errors import MottleError, check_number, check_whole
 from mottle.embedding.placement import place
 from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
-from mottle.errors import MottleError, check_number, check_whole
 
 # All pairs of landmarks are held: 64 MB at this count.
 MOST_LANDMARKS = 4096

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.core.resize import fitted_shape, resize_labels, resize_pixels
 from mottle.evaluation.dataset import Case
 from mottle.evaluation.files import read_maps
-from mottle.image import Image
 from mottle.io.read import naming, read_image
 from mottle.metrics import Scores, Truths, score, score_classes, score_cuts
 from mottle.regions.detail import Detail
-from mottle.resize import fitted_shape, resize_labels, resize_pixels
 
 if TYPE_CHECKING:
-    from mottle.result import Result
+    from mottle.api.result import Result
 
 # The heights at which a hierarchy is cut: the Berkeley benchmark's 99 thresholds.
 LEVELS = np.arange(1, 100) / 100

@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 
+from mottle.core.palette import PALETTE_SIZE, palette
+from mottle.core.resize import resize_labels
 from mottle.evaluation.case import Scored, Shown
-from mottle.palette import PALETTE_SIZE, palette
-from mottle.pictures.display import display_pixels
-from mottle.pictures.overlay import draw_overlay
-from mottle.pictures.sheet import Panel, draw_sheet, resize_picture
-from mottle.resize import resize_labels
+from mottle.outputs.pictures.display import display_pixels
+from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.sheet import Panel, draw_sheet, resize_picture
 
 _EACH_END = 4
 _SIDE = 240

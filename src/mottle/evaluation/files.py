@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 from mottle.evaluation.seg import read_seg
-from mottle.io.kinds import IMAGE_SUFFIXES
 from mottle.io.read import naming, read_labels
+from mottle.outputs.kinds import IMAGE_SUFFIXES
 
 SEGMENT_SUFFIXES = (".mat", ".seg")
 MAP_SUFFIXES = (*SEGMENT_SUFFIXES, ".npy", *IMAGE_SUFFIXES)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.words import counted
 from mottle.evaluation.case import LEVEL_METRICS, Scored
-from mottle.words import counted
 
 _BEST = {"pri": np.argmax, "voi": np.argmin, "covering": np.argmax}
 

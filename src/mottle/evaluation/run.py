@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mottle.compute.threads import run_each
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 from mottle.evaluation.case import LEVELS, Protocol, Scored, score_case
 from mottle.evaluation.contact import ContactSheet
 from mottle.evaluation.dataset import Case, Dataset

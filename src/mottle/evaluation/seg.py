@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import MottleError
-from mottle.image import MOST_PIXELS
+from mottle.core.errors import MottleError
+from mottle.core.image import MOST_PIXELS
 from mottle.io.read import naming
 
 # Numbers this long still fit in 32 bits.

@@ -10,9 +10,9 @@ from mottle.compute.elementary import bits_float, float_bits
 from mottle.compute.jit import helper, kernel
 from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
+from mottle.core.image import Color, Image
 from mottle.features.components import principal_axes
-from mottle.image import Color, Image
 
 _SAMPLE_PIXELS = 8192
 # The share of values at each end that may be hot or dead pixels.

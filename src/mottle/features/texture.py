@@ -10,7 +10,7 @@ from mottle.compute.packs import PACK, full, read, whole_packs
 from mottle.compute.products import matmul
 from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.compute.vectors import root, write
-from mottle.errors import MottleError, check_table
+from mottle.core.errors import MottleError, check_table
 from mottle.features.color import Planes
 from mottle.features.components import principal_axes
 from mottle.features.grids import blur, flat, grid_shape, halve, local_means

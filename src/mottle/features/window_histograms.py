@@ -13,7 +13,7 @@ from mottle.compute.jit import helper, kernel
 from mottle.compute.packs import full, read
 from mottle.compute.threads import run_bands
 from mottle.compute.vectors import if_less, write
-from mottle.errors import MottleError, check_number, check_whole
+from mottle.core.errors import MottleError, check_number, check_whole
 from mottle.features.color import Planes
 
 MOST_WINDOW = 255

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 
 
 @contextlib.contextmanager

@@ -9,9 +9,9 @@ from typing import Literal
 import imagecodecs
 import numpy as np
 
-from mottle.errors import MottleError
-from mottle.image import Color, Image
-from mottle.inputs import any_channel, both, finite_pixels, plain_numbers, white
+from mottle.core.errors import MottleError
+from mottle.core.image import Color, Image
+from mottle.io.inputs import any_channel, both, finite_pixels, plain_numbers, white
 
 Space = Literal["grey", "inverted", "palette", "rgb", "ycbcr", "cmyk", "cielab", "icclab", "bands"]
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import import_extra
-from mottle.image import Image
+from mottle.core.errors import import_extra
+from mottle.core.image import Image
+from mottle.core.palette import palette
 from mottle.io.atomic import atomic_path
-from mottle.palette import palette
-from mottle.regions.outlines import Outlines
-from mottle.tables import Table
+from mottle.measure.outlines import Outlines
+from mottle.measure.tables import Table
 
 _LONGITUDE_LATITUDE = "EPSG:4326"
 # In pixels. A projection bends a straight edge, and would make a longer one cross its neighbours.

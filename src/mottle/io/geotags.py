@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import import_extra
-from mottle.image import Georeference, PixelSize
+from mottle.core.errors import import_extra
+from mottle.core.image import Georeference, PixelSize
 
 GDAL_METADATA_TAG, GDAL_NODATA_TAG = 42112, 42113
 _SCALE, _TIEPOINTS, _MATRIX, _KEYS, _DOUBLES, _TEXT = 33550, 33922, 34264, 34735, 34736, 34737

@@ -14,8 +14,8 @@ import numpy as np
 import PIL.Image
 import PIL.ImageFile
 
-from mottle.errors import MottleError
-from mottle.image import check_size
+from mottle.core.errors import MottleError
+from mottle.core.image import check_size
 from mottle.io.encoding import Encoding, Space
 from mottle.io.resolution import from_density
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page

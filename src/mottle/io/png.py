@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import imagecodecs
 import numpy as np
 
-from mottle.image import PixelSize
+from mottle.core.image import PixelSize
 from mottle.io.resolution import in_micrometres
 from mottle.io.stored import SOFTWARE
 

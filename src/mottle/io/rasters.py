@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import MottleError
-from mottle.image import Georeference, Image, PixelSize
+from mottle.core.errors import MottleError
+from mottle.core.image import Georeference, Image, PixelSize
+from mottle.core.palette import PALETTE_SIZE, label_colors, palette
 from mottle.io.atomic import atomic_path, write_atomically
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG, georeference_tags
-from mottle.io.kinds import TIFF_SUFFIXES
 from mottle.io.png import encode_png
 from mottle.io.resolution import in_micrometres
 from mottle.io.stored import SOFTWARE
-from mottle.palette import PALETTE_SIZE, label_colors, palette
+from mottle.outputs.kinds import TIFF_SUFFIXES
 
 _MOST_PNG_LABELS = 2**24 - 1
 _MOST_CLASSIC_TIFF_BYTES = 2**32 - 2**25

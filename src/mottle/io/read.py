@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import MottleError
-from mottle.image import Image
-from mottle.inputs import any_channel, as_mask, both, checked
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.core.palette import labels_of_colors, pack_colors
+from mottle.io.inputs import any_channel, as_mask, both, checked
 from mottle.io.stored import SOFTWARE, Header, Page, Stored
-from mottle.palette import labels_of_colors, pack_colors
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _INVERTING_TABLE = np.arange(256)[::-1]

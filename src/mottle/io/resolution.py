@@ -2,7 +2,7 @@
 
 import math
 
-from mottle.image import PixelSize
+from mottle.core.image import PixelSize
 
 MICROMETRE = "µm"
 _MICROMETRES = {

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from mottle.errors import MottleError, check_count
-from mottle.image import Georeference, Image, PixelSize
-from mottle.inputs import both
+from mottle.core.errors import MottleError, check_count
+from mottle.core.image import Georeference, Image, PixelSize
 from mottle.io.encoding import Encoding
+from mottle.io.inputs import both
 
 Page = int | Literal["all"] | None
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from mottle.errors import MottleError
-from mottle.image import PixelSize
+from mottle.core.errors import MottleError
+from mottle.core.image import PixelSize
 from mottle.io.encoding import RGB, Encoding, Space
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
 from mottle.io.resolution import MICROMETRE, from_density, from_lengths, micrometres

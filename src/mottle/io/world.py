@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-from mottle.errors import MottleError
-from mottle.image import Georeference
+from mottle.core.errors import MottleError
+from mottle.core.image import Georeference
 
 
 def find_world_file(image: Path) -> Path | None:

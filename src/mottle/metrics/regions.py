@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 from mottle.metrics.overlap import Overlap, count_overlap
 from mottle.metrics.truths import Truths, as_truths
 

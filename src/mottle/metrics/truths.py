@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 
 
 class Truths:

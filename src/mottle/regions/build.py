@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mottle.compute.threads import run_each
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
+from mottle.core.protocols import TextureCue
 from mottle.features.color import Planes
-from mottle.methods import TextureCue
 from mottle.regions.cells import Grid
 from mottle.regions.costs import DEFAULT_LEVEL, MergeCost, load_weights
 from mottle.regions.detail import Detail

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mottle.errors import MottleError, check_count
+from mottle.core.errors import MottleError, check_count
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from mottle.compute.jit import helper, kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.threads import run_bands
-from mottle.errors import MottleError, check_number
+from mottle.core.errors import MottleError, check_number
 from mottle.regions.detail import Detail
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from mottle.compute.jit import helper, kernel
 from mottle.compute.threads import run_each
-from mottle.methods import TextureCue
+from mottle.core.protocols import TextureCue
 from mottle.regions import graph as column
 from mottle.regions.cells import GRAIN
 from mottle.regions.graph import GROUP, RegionGraph, group_borders

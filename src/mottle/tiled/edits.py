@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.errors import MottleError
-from mottle.image import Image
-from mottle.inputs import any_channel, both
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.io.inputs import any_channel, both
 from mottle.tiled.grid import Window
 from mottle.tiled.scene import Derived, Scene
 

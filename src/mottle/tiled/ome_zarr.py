@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import zarr
 
-from mottle.errors import MottleError
-from mottle.image import Image
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.core.palette import label_colors
 from mottle.io.encoding import RGB, Encoding
 from mottle.io.resolution import from_lengths, in_micrometres
 from mottle.io.stored import SOFTWARE, Stored, choose_page
-from mottle.palette import label_colors
 from mottle.tiled.rasters import NO_SAMPLES, RasterScene, View, array_scene
 
 # Version 0.4, on Zarr 2, is the one that every viewer opens.

@@ -9,9 +9,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mottle.errors import import_extra
-from mottle.image import MOST_PIXELS, Image
-from mottle.inputs import as_image
+from mottle.core.errors import import_extra
+from mottle.core.image import MOST_PIXELS, Image
+from mottle.io.inputs import as_image
 from mottle.io.stored import SOFTWARE
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.errors import MottleError
-from mottle.image import Image
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
 from mottle.io.rasters import tiff_options
 from mottle.tiled import ome_zarr
 from mottle.tiled.grid import Tile
@@ -20,7 +20,7 @@ from mottle.tiled.tiff_writer import CODEC, write_tiff
 from mottle.tiled.work import TileWork
 
 if TYPE_CHECKING:
-    from mottle.result import Result
+    from mottle.api.result import Result
 
 _MEASURES = ("memberships", "confidence", "novelty", "embedding")
 MAPS = ("classes", *_MEASURES)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.io.rasters import write_picture
-from mottle.pictures.display import display_pixels
-from mottle.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.display import display_pixels
+from mottle.outputs.pictures.overlay import draw_overlay
 from mottle.tiled.grid import Tile
 from mottle.tiled.resample import rescale_metadata
 from mottle.tiled.scene import join_blocks

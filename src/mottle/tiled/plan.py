@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from mottle.model import Model
+from mottle.api.model import Model
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import import_extra
-from mottle.regions.outlines import Outlines, trace_outlines
+from mottle.core.errors import import_extra
+from mottle.measure.outlines import Outlines, trace_outlines
 from mottle.regions.pieces import connected_pieces
 from mottle.tiled.grid import Tile
 from mottle.tiled.scratch import keep_arrays, kept_arrays

@@ -7,10 +7,10 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import Task, TaskRef
 
-from mottle.errors import MottleError
-from mottle.image import Image
-from mottle.inputs import any_channel, both, find_channel_axis, plain_numbers, white
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
 from mottle.io.encoding import Encoding
+from mottle.io.inputs import any_channel, both, find_channel_axis, plain_numbers, white
 from mottle.io.read import naming
 from mottle.io.stored import Stored
 from mottle.tiled.grid import Window

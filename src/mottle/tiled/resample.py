@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.image import Image, PixelSize
+from mottle.core.image import Image, PixelSize
 from mottle.io.stored import Stored
 from mottle.tiled.grid import Window, split
 from mottle.tiled.scene import Derived, Scene, assemble

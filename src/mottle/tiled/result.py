@@ -13,12 +13,12 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
+from mottle.api.model import Model
 from mottle.compute.lazy import lazy
-from mottle.errors import MottleError
-from mottle.image import Image
-from mottle.io.kinds import DEFAULT_KINDS
-from mottle.io.outputs import output_paths
-from mottle.model import Model
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.outputs.kinds import DEFAULT_KINDS
+from mottle.outputs.saving import output_paths
 from mottle.regions.detail import Detail
 from mottle.tiled.grid import Reach, Tile, tiles
 from mottle.tiled.plan import Plan

@@ -13,7 +13,7 @@ from dask.callbacks import Callback
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task
 
-from mottle.errors import MottleError, import_extra
+from mottle.core.errors import MottleError, import_extra
 from mottle.tiled.scene import keyed, new_name
 
 # Takes a step's title and its number of tasks, and yields what to call as each one ends.

@@ -15,11 +15,18 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task, TaskRef
 
-from mottle.errors import MottleError, check_number, import_extra
+from mottle.core.errors import MottleError, check_number, import_extra
 from mottle.io.atomic import write_atomically
 from mottle.io.csv import write_csv
 from mottle.io.geojson import write_geojson
-from mottle.tables import RegionSums, Table, class_table, count_classes, region_table, sum_regions
+from mottle.measure.tables import (
+    RegionSums,
+    Table,
+    class_table,
+    count_classes,
+    region_table,
+    sum_regions,
+)
 from mottle.tiled.grid import Tile
 from mottle.tiled.outputs import MAPS, Rasters
 from mottle.tiled.overview import Overview

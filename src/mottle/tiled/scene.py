@@ -12,9 +12,9 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
+from mottle.api.sampling import spread_windows
 from mottle.compute.lazy import lazy
-from mottle.image import Image
-from mottle.sampling import spread_windows
+from mottle.core.image import Image
 from mottle.tiled.grid import Window
 
 # Crops read at once while sampling: enough to keep the workers busy.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 from mottle.io.atomic import atomic_path
 from mottle.tiled.grid import Tile
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import zarr
 
-from mottle.errors import MottleError, check_number
-from mottle.image import Image
+from mottle.core.errors import MottleError, check_number
+from mottle.core.image import Image
 from mottle.io.read import check_crop, is_tiff, naming, read_mask, read_stored
 from mottle.tiled.edits import Cropped, Masked, Recolored
 from mottle.tiled.grid import Window

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task, TaskRef
 
-from mottle.errors import MottleError
+from mottle.core.errors import MottleError
 from mottle.regions.costs import DEFAULT_LEVEL
 from mottle.regions.graph import RegionGraph, contract
 from mottle.regions.hierarchy import Hierarchy, number_groups

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from mottle.errors import MottleError
-from mottle.image import MOST_PIXELS
+from mottle.core.errors import MottleError
+from mottle.core.image import MOST_PIXELS
 from mottle.io.stored import Stored, choose_page
 from mottle.io.tiff import Plane, check_complete, find_planes
 from mottle.tiled.grid import Window, relative

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.errors import MottleError
-from mottle.image import Image
-from mottle.inputs import any_channel
+from mottle.core.errors import MottleError
+from mottle.core.image import Image
+from mottle.io.inputs import any_channel
 from mottle.tiled.grid import Window, relative
 from mottle.tiled.scene import Derived, Scene
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task
 
+from mottle.api.model import Model
+from mottle.api.result import Result
 from mottle.compute.lazy import lazy
-from mottle.image import Image
-from mottle.model import Model
+from mottle.core.image import Image
 from mottle.regions.detail import Detail
-from mottle.result import Result
 from mottle.tiled.grid import Reach, Span, Tile, Window, relative
 from mottle.tiled.scene import Scene
 

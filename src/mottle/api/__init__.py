@@ -1,0 +1,1 @@
+"""`segment`, `fit`, and the models and results that they return."""

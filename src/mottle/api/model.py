@@ -1,0 +1,202 @@
+"""A fitted model: the same classes, applied to any number of images."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
+
+from mottle.api.result import Result
+from mottle.clustering.joined import JoinedMaps
+from mottle.compute.threads import count_workers
+from mottle.core.errors import MottleError, check_count
+from mottle.core.image import Image, PixelSize
+from mottle.core.meaning import Meaning, as_grey
+from mottle.core.protocols import Classifier, ClassMaps, Method
+from mottle.features.color import ColorScale, Planes
+from mottle.regions.detail import Detail
+from mottle.tiled.opening import open_input
+
+if TYPE_CHECKING:
+    from mottle.tiled.result import TiledResult
+    from mottle.tiled.scene import Scene
+
+MOST_CLASSES = 255
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `mottle.fit` found. A class is the same thing in every image that it segments.
+
+    Attributes
+    ----------
+    method : Refined or Paper
+        The settings that it was fitted with.
+    scale : ColorScale
+        The fitted range of values, and the channels' meaning.
+    classifier
+        The recipe of the features, the embedding and the classes.
+    pixel_size : PixelSize or None
+        That of the images that it was fitted on, if they gave one.
+    color_given : bool
+        Whether `color` was given to `fit`. It then overrides every image's metadata.
+    groups : tuple of int
+        After `join`, the class number that each fitted class has now.
+    names : tuple of str
+        After `rename`, each class's name, or "" if it has none. See `class_names`.
+    """
+
+    method: Method
+    scale: ColorScale
+    classifier: Classifier
+    pixel_size: PixelSize | None = None
+    color_given: bool = False
+    groups: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        n_fitted = self.classifier.n_classes
+        check_count("the number of classes", n_fitted, most=MOST_CLASSES)
+        gapless = set(self.groups) == set(range(1, len(set(self.groups)) + 1))
+        if len(self.groups) not in (0, n_fitted) or not gapless:
+            raise MottleError("the joined classes do not match the fitted ones")
+        if len(self.names) not in (0, self.n_classes):
+            raise MottleError(f"{len(self.names)} names were given for {self.n_classes} classes")
+        for name in self.names:
+            if not isinstance(name, str) or not name.isprintable():
+                raise MottleError(f"a class's name must be one line of text, not {name!r}")
+        if len(set(self.class_names)) < self.n_classes:
+            raise MottleError("two classes have the same name: use join to make them one")
+        if self.pixel_size and min(self.pixel_size.y, self.pixel_size.x) <= 0:
+            raise MottleError("the pixel size must be positive")
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes: given or chosen, less any that were joined."""
+        return max(self.groups, default=self.classifier.n_classes)
+
+    @property
+    def window(self) -> int:
+        """The side of the histograms' window in pixels, given or chosen."""
+        return self.classifier.window
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """One name for each class, in the order of their numbers: "class 1" until renamed."""
+        return tuple(name or f"class {number}" for number, name in self._given_names().items())
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of everything in the model. Saving and loading do not change it."""
+        from mottle.api import model_file
+
+        return model_file.fingerprint(self)
+
+    def segment(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        channel_axis: int | str | None = "auto",
+        n_regions: int | None = None,
+        region_size: int | None = None,
+        min_size: int | None = None,
+        workers: int | None = None,
+    ) -> Result | Any:
+        """Segment an image into this model's classes. The options are `mottle.segment`'s.
+
+        The image must have the bands, the colour meaning and (where both are known) the pixel
+        size of those that the model was fitted on. A class may be absent from it, and
+        `result.novelty` tells where it shows something that the model has never seen.
+        """
+        detail = Detail(n_regions, region_size, min_size)
+        workers = count_workers(workers)
+        opened = open_input(image, mask, channel_axis, self._color_of(image))
+        return self.apply(opened, detail, workers)
+
+    @overload
+    def apply(self, image: Image, detail: Detail, workers: int) -> Result: ...
+    @overload
+    def apply(self, image: "Scene", detail: Detail, workers: int) -> "TiledResult": ...
+    def apply(self, image: Any, detail: Detail, workers: int) -> Any:
+        """`segment`, for an image that has been checked and is Mottle's own."""
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size)
+        if fitted.n_channels == 1 and isinstance(image, Image):
+            image = as_grey(image)
+        Meaning.of(image).check(fitted, image.name or "the image", "the model")
+        if not isinstance(image, Image):
+            from mottle.tiled.result import TiledResult
+
+            return TiledResult(image, self, detail, workers)
+        planes = self.scale.planes(image, workers)
+        describing = partial(self._describe, planes, workers)
+        return Result(image, self.method, planes, describing, detail, workers)
+
+    def _describe(self, planes: Planes, workers: int) -> tuple["Model", ClassMaps]:
+        maps = self.classifier.apply(planes, workers)
+        return self, JoinedMaps(maps, self.groups) if self.groups else maps
+
+    def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
+        """A copy with named classes. The names reach tables, polygons and legends.
+
+        Give one name for each class, or a mapping from some classes' numbers or names to their
+        new names, as in ``model.rename({1: "stroma", 3: "tumour"})``.
+        """
+        if isinstance(names, Mapping):
+            changes = {self._number(key): name for key, name in names.items()}
+            return replace(self, names=tuple((self._given_names() | changes).values()))
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise MottleError(f"names must be a list or a mapping, not {names!r}")
+        return replace(self, names=tuple(names))
+
+    def join(self, classes: Iterable[int | str], name: str | None = None) -> "Model":
+        """A copy in which some classes, given by number or name, are one.
+
+        Their memberships add up, and each pixel's class is the argmax of the sums. The joined
+        class takes the lowest of their numbers, and later classes move down to leave no gap.
+        """
+        listed = isinstance(classes, Iterable) and not isinstance(classes, str)
+        parts = sorted({self._number(key) for key in classes}) if listed else []
+        if len(parts) < 2:
+            raise MottleError(f"join needs a list of two or more classes, not {classes!r}")
+        given = self._given_names()
+        if name is None:
+            name = " + ".join(given[part] for part in parts if given[part])
+        names = {old: text for old, text in given.items() if old not in parts[1:]}
+        names[parts[0]] = name
+        numbers = {old: new for new, old in enumerate(names, 1)}
+        groups = tuple(numbers.get(old, parts[0]) for old in self.groups or given)
+        return replace(self, groups=groups, names=tuple(names.values()))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file for `mottle.load`. A failure leaves an older file intact."""
+        from mottle.api import model_file
+
+        model_file.save(self, path)
+
+    def _color_of(self, image: Any) -> str:
+        """How to read an image's channels. An array has no metadata to disagree with the model."""
+        is_array = hasattr(image, "dtype") or isinstance(image, list)
+        fixed = self.color_given or (is_array and self.scale.color == "bands")
+        return self.scale.color if fixed else "auto"
+
+    def _given_names(self) -> dict[int, str]:
+        return dict(enumerate(self.names or ("",) * self.n_classes, 1))
+
+    def _number(self, key: int | str) -> int:
+        """The number of the class that has this number or name."""
+        for number, name in enumerate(self.class_names, 1):
+            if key in (number, name):
+                return number
+        raise MottleError(f"there is no class {key!r}: the model has classes 1 to {self.n_classes}")
+
+    def __repr__(self) -> str:
+        count, bands = self.n_classes, self.scale.n_channels
+        names = f" ({', '.join(self.class_names)})" if any(self.names) else ""
+        srgb = "grey" if bands == 1 else "sRGB"
+        kind = srgb if self.scale.color == "srgb" else f"{bands} band{'s' * (bands > 1)}"
+        size = f" at {self.pixel_size}" if self.pixel_size else ""
+        return (
+            f"<Model: {type(self.method).__name__.lower()}, {count} class{'es' * (count > 1)}"
+            f"{names}, window {self.window}, {kind}{size}>"
+        )

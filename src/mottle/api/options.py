@@ -1,0 +1,80 @@
+"""Check the arguments of `fit` and `segment` before any image is read."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from mottle.api.model import MOST_CLASSES
+from mottle.compute.points import as_generator
+from mottle.core.errors import MottleError, check_count
+from mottle.core.protocols import Method
+
+_MISSING = object()
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What the caller asked of a fit."""
+
+    n_classes: int | None
+    method: Method
+    color_given: bool
+    window: int | None
+    rng: np.random.Generator
+    workers: int
+
+    @classmethod
+    def check(
+        cls, n_classes: Any, method: Any, color: Any, window: Any, rng: Any, workers: int
+    ) -> "FitOptions":
+        """The options, or an error that names the wrong one."""
+        check_count("n_classes", n_classes, most=MOST_CLASSES)
+        method = _settings(method)
+        check_count("window", window, most=method.most_window)
+        if not isinstance(color, str) or color not in ("auto", "srgb", "bands"):
+            raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
+        # The fit may run later, so it keeps the generator's state, and the caller's moves on.
+        generator = copy.deepcopy(callers := as_generator(rng))
+        callers.random()
+        n_classes, window = (None if n is None else int(n) for n in (n_classes, window))
+        return cls(n_classes, method, color != "auto", window, generator, workers)
+
+
+def pair_with_masks(images: Any, masks: Any) -> Iterator[tuple[Any, Any]]:
+    """Each image with its mask, one at a time. A lone image counts as a list of one."""
+    lone = isinstance(images, str | PathLike) or not isinstance(images, Iterable)
+    if lone or getattr(images, "ndim", 4) < 4:
+        images = [images]
+    if masks is None or isinstance(masks, str | PathLike) or getattr(masks, "ndim", 3) == 2:
+        yield from ((image, masks) for image in images)
+        return
+    if not isinstance(masks, Iterable):
+        raise MottleError(f"masks must be a list with one mask for each image, not {masks!r}")
+    for image, mask in zip_longest(images, masks, fillvalue=_MISSING):
+        if image is _MISSING or mask is _MISSING:
+            relation = "more" if image is _MISSING else "fewer"
+            raise MottleError(f"there are {relation} masks than images: give None for no mask")
+        yield image, mask
+
+
+def _settings(method: Any) -> Method:
+    """Each method is imported only when it is used."""
+    if isinstance(method, str) and method == "refined":
+        from mottle.methods.refined import Refined
+
+        return Refined()
+    if isinstance(method, str) and method == "paper":
+        from mottle.methods.paper import Paper
+
+        return Paper()
+    if type(method).__name__ not in ("Refined", "Paper"):
+        raise MottleError(
+            f'method must be "refined", "paper", mottle.Refined(...) or mottle.Paper(...), '
+            f"not {method!r}"
+        )
+    return method

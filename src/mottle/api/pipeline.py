@@ -1,0 +1,176 @@
+"""The two ways in: `segment` one image, or `fit` a model on many.
+
+image ─ features ─ embedding (MDS) ─ fuzzy c-means ─┬─ classes, memberships
+  └──── superpixels ────────────────────────────────┴─ merging ─ hierarchy ─ regions
+
+Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
+"""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mottle.api.model import Model
+from mottle.api.options import FitOptions, pair_with_masks
+from mottle.api.result import Fitting, Result
+from mottle.api.sampling import sample_images
+from mottle.compute.threads import count_workers
+from mottle.core.image import Image, PixelSize
+from mottle.core.protocols import ClassMaps, Method
+from mottle.features.color import ColorScale, Planes, fit_color_scale
+from mottle.regions.detail import Detail
+from mottle.tiled.opening import open_for_fit, open_input
+
+
+def segment(
+    image: Any,
+    n_classes: int | None = None,
+    *,
+    method: str | Method = "refined",
+    mask: Any = None,
+    channel_axis: int | str | None = "auto",
+    color: str = "auto",
+    window: int | None = None,
+    n_regions: int | None = None,
+    region_size: int | None = None,
+    min_size: int | None = None,
+    rng: int | np.random.Generator | None = 0,
+    workers: int | None = None,
+) -> Result | Any:
+    """Segment an image into classes (kinds of stuff) and regions (connected things).
+
+    This is `fit` on the one image, then `Model.segment`. A count or size of None means
+    "choose for me", and `result.model` tells what was chosen.
+
+    Parameters
+    ----------
+    image : (H, W[, C]) array, path or Image
+        Of any real dtype. A Dask or Zarr array is segmented tile by tile, with lazy results.
+    n_classes : int, optional
+        The number of classes, from 1 to 255.
+    method : {"refined", "paper"}, Refined or Paper
+        The default method or the published one. Pass an instance to change its settings.
+    mask : (H, W) bool array, optional
+        True where pixels count. Other pixels influence nothing, and are 0 in every result.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None for grey. "auto" takes a 2-D array as grey and a last
+        axis of 1 to 4 as channels.
+    color : {"auto", "srgb", "bands"}
+        Whether the channels are a colour, or each a measurement of its own. "auto" follows a
+        file's metadata, and takes three channels of an array as sRGB.
+    window : int, optional
+        The side in pixels of the square over which texture is measured. Raise it if one texture
+        falls into several classes, and lower it if small things are lost.
+    n_regions : int, optional
+        The number of regions. `result.hierarchy.cut` gives other counts with nothing recomputed.
+    region_size : int, optional
+        In place of `n_regions`, the mean area of a region in pixels. It suits grains, cells or
+        fields, whose size does not depend on the frame.
+    min_size : int, optional
+        The least area of a region in pixels. It comes before the count.
+    rng : int, numpy.random.Generator or None
+        The seed for sampling. Equal seeds give equal results; None draws a fresh one.
+    workers : int, optional
+        The number of threads: all cores by default. It never changes the result.
+
+    Returns
+    -------
+    Result, or TiledResult for a Dask array, a Zarr array or a Scene
+        With `classes` (H, W), `memberships` (H, W, K), `embedding` (H, W, d), `regions` (H, W),
+        `hierarchy` and `model`. Each array is computed when it is first read.
+
+    Raises
+    ------
+    MottleError
+        For an argument or a file that cannot be used.
+
+    Examples
+    --------
+    >>> import numpy as np, mottle
+    >>> image = np.zeros((64, 64, 3), np.uint8)
+    >>> image[:, :32, 0] = image[:, 32:, 2] = 200
+    >>> result = mottle.segment(image, n_classes=2)
+    >>> np.unique(result.classes).tolist(), result.memberships.shape
+    ([1, 2], (64, 64, 2))
+    """
+    options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
+    detail = Detail(n_regions, region_size, min_size)
+    image = open_input(image, mask, channel_axis, color)
+    sample = sample_images([image])
+    planes, fitting = _prepare_fit(sample, options)
+    if sample[0] is not image:
+        return fitting()[0].apply(image, detail, options.workers)
+    result = Result(image, options.method, planes, fitting, detail, options.workers)
+    if hasattr(options.method, "pieces"):
+        _ = result.model  # Nothing could run beside this fit, so let it raise its errors here.
+    return result
+
+
+def fit(
+    images: Any,
+    n_classes: int | None = None,
+    *,
+    masks: Any = None,
+    method: str | Method = "refined",
+    channel_axis: int | str | None = "auto",
+    color: str = "auto",
+    window: int | None = None,
+    rng: int | np.random.Generator | None = 0,
+    workers: int | None = None,
+) -> Model:
+    """Fit one model on many images, so that a class is the same thing in all of them.
+
+    Images are read one at a time. Past 16 megapixels in all, the model is fitted on crops that
+    are spread over them, so memory does not grow with their number.
+
+    Parameters
+    ----------
+    images : iterable of arrays, paths or Images
+        A list or a generator, or one image. All have the same bands and pixel size.
+    n_classes : int, optional
+        The number of classes over all the images. One image need not show them all.
+    masks : iterable of (H, W) bool arrays or None, optional
+        One for each image, True where pixels count. A single 2-D array serves every image.
+    method, channel_axis, color, window, rng, workers
+        As in `segment`.
+
+    Returns
+    -------
+    Model
+        Its `segment` applies it, and its `save` writes it for `mottle.load`.
+
+    Examples
+    --------
+    >>> import numpy as np, mottle
+    >>> red, blue = (np.full((32, 32, 3), rgb, np.uint8) for rgb in [(200, 0, 0), (0, 0, 200)])
+    >>> model = mottle.fit([red, blue], n_classes=2)
+    >>> sorted(int(model.segment(image).classes.max()) for image in (red, blue))
+    [1, 2]
+    """
+    options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
+    opened = (
+        open_for_fit(image, mask, channel_axis, color)
+        for image, mask in pair_with_masks(images, masks)
+    )
+    _, fitting = _prepare_fit(sample_images(opened), options)
+    return fitting()[0]
+
+
+def _prepare_fit(sample: Sequence[Image], options: FitOptions) -> tuple[Planes, Fitting]:
+    """The first image's planes, and the rest of the fit, which can run beside the superpixels."""
+    scale = fit_color_scale(sample)
+    planes = [scale.planes(image, options.workers) for image in sample]
+    pixel_size = next((image.pixel_size for image in sample if image.pixel_size), None)
+    return planes[0], partial(_fit, planes, scale, pixel_size, options)
+
+
+def _fit(
+    planes: Sequence[Planes], scale: ColorScale, pixel_size: PixelSize | None, options: FitOptions
+) -> tuple[Model, ClassMaps]:
+    classifier, maps = options.method.fit(
+        planes, options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
+    )
+    return Model(options.method, scale, classifier, pixel_size, options.color_given), maps

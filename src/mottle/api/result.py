@@ -1,0 +1,194 @@
+"""What segmenting an image gives: classes and regions, each computed when first read."""
+
+from collections.abc import Callable, Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mottle.compute.lazy import lazy
+from mottle.core.image import Image
+from mottle.core.protocols import ClassMaps, Method
+from mottle.core.words import counted
+from mottle.features.color import Planes
+from mottle.measure.tables import (
+    Table,
+    check_regions,
+    class_table,
+    count_classes,
+    region_table,
+    sum_regions,
+)
+from mottle.outputs.kinds import DEFAULT_KINDS
+from mottle.outputs.pictures.display import display_pixels
+from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.regions.detail import Detail
+
+if TYPE_CHECKING:
+    from mottle.api.model import Model
+    from mottle.regions.hierarchy import Hierarchy
+
+# Gives a model, and its view of one image.
+Fitting = Callable[[], "tuple[Model, ClassMaps]"]
+
+
+class Result:
+    """The classes and regions of one image. Arrays are 0 where the image is masked."""
+
+    def __init__(
+        self,
+        image: Image,
+        method: Method,
+        planes: Planes,
+        fitting: Fitting,
+        detail: Detail,
+        workers: int,
+    ) -> None:
+        self.image = image
+        self.detail = detail
+        self._method = method
+        self._planes = planes
+        self._fitting = fitting
+        self._workers = workers
+
+    @lazy
+    def _fitted(self) -> "tuple[Model, ClassMaps]":
+        return self._fitting()
+
+    @property
+    def model(self) -> "Model":
+        """What was fitted, and what "choose for me" chose."""
+        return self._fitted[0]
+
+    @property
+    def _maps(self) -> ClassMaps:
+        return self._fitted[1]
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """(H, W) integers 1..K: the argmax of `memberships`, plus 1."""
+        return self._maps.classes
+
+    @lazy
+    def memberships(self) -> np.ndarray:
+        """(H, W, K) float32, summing to 1."""
+        return self._maps.memberships
+
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: each pixel's largest membership."""
+        direct = getattr(self._maps, "confidence", None)  # It spares the (H, W, K) array.
+        return self.memberships.max(axis=2) if direct is None else direct
+
+    @lazy
+    def novelty(self) -> np.ndarray:
+        """(H, W) float32: over 1 where a pixel is unlike anything that the model was fitted on."""
+        return self._maps.novelty
+
+    @lazy
+    def embedding(self) -> np.ndarray:
+        """(H, W, d) float32. Its first three channels make the detextured picture."""
+        return self._maps.embedding
+
+    @lazy
+    def hierarchy(self) -> "Hierarchy":
+        """Regions at every level of detail."""
+        from mottle.regions.build import build_hierarchy
+
+        cost = getattr(self._method, "merge", "formula")
+        return build_hierarchy(
+            self._planes, lambda: self._maps.cue, self.detail, cost, self._workers, self._pieces
+        )
+
+    @lazy
+    def regions(self) -> np.ndarray:
+        """(H, W) integers 1..R, each region 4-connected."""
+        detail = self.detail
+        if detail.n_regions is None and detail.region_size is None and self._pieces is not None:
+            return self._pieces.copy()
+        return self.hierarchy.cut(
+            detail.n_regions, region_size=detail.region_size, min_size=detail.min_size
+        )
+
+    @lazy
+    def _pieces(self) -> np.ndarray | None:
+        """The classes' connected pieces, for a method that takes them as its regions."""
+        find = getattr(self._method, "pieces", None)
+        return find and find(self.classes, self.detail.min_size, self._workers)
+
+    def region_table(self, regions: np.ndarray | None = None) -> Table:
+        """Size, shape, mean and class of each of `regions` (by default, its own), as columns.
+
+        `pandas.DataFrame` takes the table as it is. Lengths are physical where they are known.
+        """
+        regions = self.regions if regions is None else check_regions(regions, self.classes)
+        maps = self.image.pixels, self.classes, self.confidence
+        sums = sum_regions(regions, *maps, self.model.n_classes)
+        return region_table(sums, self.image, self.model.class_names)
+
+    def class_table(self) -> Table:
+        """Each class's name, area and share of the valid pixels, as columns."""
+        counts = count_classes(self.classes, self.model.n_classes)
+        return class_table(counts, self.image, self.model.class_names)
+
+    def polygons(self, regions: np.ndarray | None = None, *, simplify: float = 0) -> dict[str, Any]:
+        """`regions` (by default, its own) as a GeoJSON FeatureCollection, with no gap between them.
+
+        They are in pixels, or in longitude and latitude for a georeferenced image. `simplify` is
+        how far they may cut corners, roughly in pixels.
+        """
+        from mottle.io.geojson import feature_collection
+        from mottle.measure.outlines import trace_outlines
+
+        table = self.region_table(regions)
+        outlines = trace_outlines(self.regions if regions is None else regions)
+        return feature_collection(outlines.simplified(simplify), table, self.image)
+
+    def save(
+        self,
+        directory: str | PathLike[str],
+        kinds: str | Iterable[str] = DEFAULT_KINDS,
+        *,
+        stem: str | None = None,
+        format: str | None = None,
+        simplify: float = 0,
+        overwrite: bool = False,
+    ) -> dict[str, Path]:
+        """Write `directory/STEM.KIND.EXT` for each kind, as the command does, and give the paths.
+
+        The kinds are overlay, classes, regions, memberships, confidence, novelty, embedding,
+        stages, polygons, table, shares and viewer. `format`, "png" or "tif", is that of the first
+        three. `stem` is the input file's by default.
+        """
+        from mottle.outputs.saving import save_result
+
+        return save_result(self, directory, kinds, stem, format, simplify, overwrite)
+
+    def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
+        """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).
+
+        `tint`, from 0 to 1, washes each class in its colour: try 0.3.
+        """
+        regions = self.regions if regions is None else regions
+        classes = self.classes if tint else None
+        return draw_overlay(display_pixels(self.image), regions, classes, tint)
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of the regions, classes, detextured image and confidence."""
+        from mottle.outputs.pictures.preview import plot
+
+        return plot(self)
+
+    def _repr_png_(self) -> bytes:
+        from mottle.outputs.pictures.preview import notebook_png
+
+        return notebook_png(self)
+
+    def __repr__(self) -> str:
+        """It counts regions only once they have been read."""
+        height, width = self.image.shape
+        facts = [f"{height} × {width}", counted(self.model.n_classes, "class")]
+        if "regions" in vars(self):
+            facts.append(counted(self.regions.max(), "region"))
+        return f"<Result {self.image.name + ': ' if self.image.name else ''}{', '.join(facts)}>"

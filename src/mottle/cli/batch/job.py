@@ -1,0 +1,116 @@
+"""Bring one input's outputs up to date."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from mottle.api.pipeline import segment
+from mottle.api.result import Result
+from mottle.cli.batch.records import Record, digest, identify
+from mottle.cli.batch.settings import Settings
+from mottle.core.errors import MottleError
+from mottle.io.world import find_world_file
+from mottle.outputs.saving import write_output
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of an input. `stale` are its other outputs, from earlier settings."""
+
+    image: Path
+    status: Literal["written", "kept", "failed"]
+    error: str | None = None
+    outputs: dict[str, Path] = field(default_factory=dict)
+    written: list[Path] = field(default_factory=list)
+    stale: list[Path] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+def run_job(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
+    """Write the outputs that are not current. Whatever goes wrong is this input's failure alone."""
+    try:
+        return _update(image, record, settings, workers)
+    except MottleError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "there is not enough memory"
+    except OSError as error:
+        cause = f"{error.filename2 or error.filename or image}: {error.strerror or error}"
+    except Exception as error:
+        cause = f"a fault in Mottle: {error!r}"
+    return Outcome(image, "failed", cause if cause.startswith(str(image)) else f"{image}: {cause}")
+
+
+def segment_file(
+    path: Path, outputs: dict[str, Path], settings: Settings, workers: int
+) -> dict[str, Any]:
+    """Segment a file, write each kind of output to its path, and sum up the result."""
+    image, detail = settings.reader.read(path), asdict(settings.detail)
+    if settings.model is None:
+        result = segment(image, **settings.fitting, **detail, workers=workers)
+    else:
+        result = settings.model.segment(image, **detail, workers=workers)
+    if not isinstance(result, Result):
+        from mottle.tiled.saving import save
+
+        saved = save(result, outputs, settings.simplify, settings.progress)
+        return summarize(image.shape, result.model.window, saved.shares, saved.n_regions)
+    for kind, output in outputs.items():
+        write_output(result, kind, output, settings.simplify)
+    regions = vars(result).get("regions")  # They are not computed just to be counted.
+    n_regions = None if regions is None else int(regions.max())
+    return summarize(image.shape, result.model.window, result.class_table(), n_regions)
+
+
+def summarize(
+    shape: tuple[int, int], window: int, classes: dict[str, Any], n_regions: int | None
+) -> dict[str, Any]:
+    """A result in plain numbers and text. `classes` is its class table."""
+    rows = zip(*(column.tolist() for column in classes.values()), strict=True)
+    return {
+        "shape": list(shape),
+        "n_classes": len(classes["class"]),
+        "window": int(window),
+        "n_regions": n_regions,
+        "classes": [dict(zip(classes, row, strict=True)) for row in rows],
+    }
+
+
+def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
+    if (latest := Record.read(record.directory, record.stem)).source == record.source:
+        record = latest  # Another process may have worked on this input since the batch began.
+    content, beside = identify(image), (settings.reader.masks.of(image), find_world_file(image))
+    recipe = digest(settings.recipe, content, *(path and identify(path) for path in beside))
+    names = settings.names(image, record.stem)
+    recipes = {
+        name: f"{recipe} {settings.simplify:g}" if kind == "polygons" else recipe
+        for kind, name in names.items()
+    }
+    # A record sums up its latest recipe only, so files from an earlier one are made again.
+    summed_up = record.summary.get("recipe") == recipe
+    current = {name for name in recipes if record.is_current(name, recipes[name])}
+    if not settings.overwrite:
+        for name in recipes:
+            if name not in current:
+                record.check_free(name, recipes[name])
+    kept = current if summed_up and not settings.overwrite else set()
+    due = {kind: name for kind, name in names.items() if name not in kept}
+    if due:
+        with record.replacing({name: recipes[name] for name in due.values()}) as staged:
+            found = segment_file(image, {k: staged[n] for k, n in due.items()}, settings, workers)
+            if summed_up:
+                found["n_regions"] = found["n_regions"] or record.summary["n_regions"]
+            record.content = content
+            record.summary = {"input": str(image), "model": settings.fingerprint, "recipe": recipe}
+            record.summary |= found
+    folder = record.directory
+    return Outcome(
+        image,
+        "written" if due else "kept",
+        outputs={kind: folder / name for kind, name in names.items()},
+        written=[folder / name for name in due.values()],
+        stale=[
+            folder / n for n, (made, _) in record.outputs.items() if not made.startswith(recipe)
+        ],
+        summary=record.summary,
+    )

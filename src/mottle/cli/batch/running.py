@@ -1,0 +1,79 @@
+"""Run a batch on all cores, in bounded memory."""
+
+import contextlib
+import queue
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mottle.cli.batch.job import Outcome, run_job
+from mottle.cli.batch.records import Record
+from mottle.cli.batch.settings import Settings
+from mottle.core.errors import MottleError
+from mottle.io.read import read_header
+
+# The pixels of the images in progress. A larger image runs alone, on all the cores.
+_MOST_PIXELS_AT_ONCE = 48_000_000
+# Fewer small images than this do not repay the start of processes.
+_LEAST_TO_FORK = 12
+
+
+def run_batch(
+    images: Sequence[Path], records: Sequence[Record], settings: Settings, workers: int
+) -> Iterator[tuple[int, Outcome]]:
+    """Yield each image's index and outcome as it ends. Small images get one core each."""
+
+    def job(index: int, cores: int, settings: Settings = settings) -> Outcome:
+        return run_job(images[index], records[index], settings, cores)
+
+    needs = [-(-workers * _pixels(image) // _MOST_PIXELS_AT_ONCE) for image in images]
+    cores = {
+        at: min(workers, max(need, workers // len(images), 1)) for at, need in enumerate(needs)
+    }
+    small = [index for index, count in cores.items() if count == 1]
+    can_fork = sys.platform == "linux" and not settings.reader.on_cluster
+    if can_fork and workers > 1 and len(small) >= _LEAST_TO_FORK:
+        from mottle.cli.batch.forking import run_forked
+
+        # Much of a small image's time is Python, which threads cannot share. The first image
+        # loads the kernels, for all the processes to inherit.
+        yield from _run_threads(job, {small[0]: workers}, workers)
+        quiet = replace(settings, progress=None)
+        for index, outcome in run_forked(lambda index: job(index, 1, quiet), small[1:], workers):
+            died = f"{images[index]}: its process was killed, perhaps for want of memory"
+            yield index, outcome or Outcome(images[index], "failed", died)
+        cores = {index: count for index, count in cores.items() if count > 1}
+    yield from _run_threads(job, cores, workers)
+
+
+def _run_threads(
+    job: Callable[[int, int], Outcome], cores: Mapping[int, int], workers: int
+) -> Iterator[tuple[int, Outcome]]:
+    """Start each job in turn, as soon as the cores that it needs are free."""
+    ended: queue.SimpleQueue[tuple[int, Outcome]] = queue.SimpleQueue()
+    running: dict[int, threading.Thread] = {}
+
+    def work(index: int) -> None:
+        ended.put((index, job(index, cores[index])))
+
+    def wait() -> tuple[int, Outcome]:
+        index, outcome = ended.get()
+        running.pop(index).join()
+        return index, outcome
+
+    for index, count in cores.items():
+        while sum(cores[other] for other in running) + count > workers:
+            yield wait()
+        # A daemon, so that Ctrl-C need not wait for it: what it leaves is under hidden names.
+        running[index] = threading.Thread(target=work, args=(index,), daemon=True)
+        running[index].start()
+    while running:
+        yield wait()
+
+
+def _pixels(image: Path) -> int:
+    with contextlib.suppress(MottleError):  # Its job will report the cause.
+        return _MOST_PIXELS_AT_ONCE if image.suffix == ".zarr" else read_header(image).pixels
+    return 0

@@ -1,0 +1,1 @@
+"""Tables and outlines of regions and classes."""

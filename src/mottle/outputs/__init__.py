@@ -1,0 +1,1 @@
+"""The files and pictures that a result can be saved as."""

@@ -1,0 +1,35 @@
+"""The paper's Figure 1: an image at each stage of the method."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.preview import Preview
+from mottle.outputs.pictures.sheet import draw_sheet
+
+if TYPE_CHECKING:
+    from mottle.api.result import Result
+
+
+def stages_picture(result: "Result") -> np.ndarray:
+    """Original, coarse embedding, detextured image and segmentation, as one RGB picture."""
+    preview = Preview(result, 240, 800)
+    maps = getattr(result._maps, "fitted", result._maps)  # Joining classes leaves embeddings alone.
+    coarse = getattr(maps, "coarse_embedding", None)
+    if coarse is None:
+        coarse = np.moveaxis(maps.cue.embedding, 0, 2)
+    shape = np.array(result.image.shape)
+    cell = np.ceil(shape / coarse.shape[:2]).astype(int).max()  # The last cells may overhang.
+    rows, columns = (
+        np.arange(shown) * full // shown // cell
+        for full, shown in zip(shape, preview.original.shape[:2], strict=True)
+    )
+    panels = [
+        ("(a) Original", preview.original),
+        ("(b) Coarse embedding", preview.colored(coarse[rows[:, None], columns, :3])),
+        ("(c) Detextured image", preview.detextured),
+        ("(d) Classes and regions", draw_overlay(preview.classes, preview.regions)),
+    ]
+    height, width = result.image.shape
+    return draw_sheet([panels] if height > width else [panels[:2], panels[2:]])

@@ -1,6 +1,0 @@
-"""The published method: window histograms, two-level metric MDS and fuzzy c-means."""
-
-from mottle.paper.classifier import Embedder, PaperClassifier, PaperMaps
-from mottle.paper.method import Paper
-
-__all__ = ["Embedder", "Paper", "PaperClassifier", "PaperMaps"]
