@@ -175,6 +175,11 @@ class PaperMaps:
         return self._masked(flat.reshape(*self._planes.shape, -1))
 
     @lazy
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: the largest membership."""
+        return self.memberships.max(axis=2)
+
+    @lazy
     def embedding(self) -> np.ndarray:
         """(H, W, d) float32: the detextured image, in units of histogram counts."""
         return np.stack(list(self._embedded.positions), axis=2)
