@@ -101,6 +101,18 @@ def test_other_bands_or_colour_meaning_are_refused(model, halves):
         model.segment(Image(halves, color="bands"))
 
 
+def test_the_same_bands_in_another_order_are_refused(halves):
+    def named(*names):
+        return Image(halves, color="bands", band_names=names)
+
+    model = mottle.fit([named(), named("DAPI", "GFP", "Cy5")], 2).rename(["a", "b"])
+    assert model.band_names == ("DAPI", "GFP", "Cy5")
+    for accepted in (named(), named("DAPI", "GFP", "Cy5"), named("405", "488", "640")):
+        assert model.segment(accepted).classes.max() == 2
+    with pytest.raises(MottleError, match="order GFP, DAPI, Cy5, but the model has DAPI, GFP, Cy5"):
+        model.segment(named("GFP", "DAPI", "Cy5"))
+
+
 def test_a_colour_meaning_given_to_fit_holds_for_later_images(halves):
     model = mottle.fit(Image(halves), 2, color="bands")
     assert model.segment(Image(halves)).image.color == "bands"

@@ -1,7 +1,7 @@
 """A fitted model: the same classes, applied to any number of images."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
@@ -44,6 +44,8 @@ class Model:
         After `join`, the class number that each fitted class has now.
     names : tuple of str
         After `rename`, each class's name, or "" if it has none. See `class_names`.
+    band_names : tuple of str
+        The names that the fitted images gave their bands, or empty if they gave none.
     """
 
     method: Method
@@ -53,8 +55,12 @@ class Model:
     color_given: bool = False
     groups: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
+    band_names: InitVar[tuple[str, ...]] = ()  # Not a field, since format 1 has no place for it.
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, band_names: tuple[str, ...]) -> None:
+        object.__setattr__(self, "band_names", band_names)
+        if len(band_names) not in (0, self.scale.n_channels):
+            raise MottleError("the bands' names do not match the bands")
         n_fitted = self.classifier.n_classes
         check_count("the number of classes", n_fitted, most=MOST_CLASSES)
         gapless = set(self.groups) == set(range(1, len(set(self.groups)) + 1))
@@ -120,7 +126,7 @@ class Model:
     def apply(self, image: "Scene", detail: Detail, workers: int) -> "TiledResult": ...
     def apply(self, image: Any, detail: Detail, workers: int) -> Any:
         """`segment`, for an image that has been checked and is Mottle's own."""
-        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size)
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
         if fitted.n_channels == 1 and isinstance(image, Image):
             image = as_grey(image)
         Meaning.of(image).check(fitted, image.name or "the image", "the model")

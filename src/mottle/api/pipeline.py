@@ -8,7 +8,6 @@ Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is 
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,9 @@ from mottle.api.options import FitOptions, pair_with_masks
 from mottle.api.result import Fitting, Result
 from mottle.api.sampling import sample_images
 from mottle.compute.threads import count_workers
-from mottle.core.image import Image, PixelSize
+from mottle.core.image import Image
 from mottle.core.protocols import ClassMaps, Method
-from mottle.features.color import ColorScale, Planes, fit_color_scale
+from mottle.features.color import Planes, fit_color_scale
 from mottle.regions.detail import Detail
 from mottle.tiled.opening import open_for_fit, open_input
 
@@ -164,13 +163,14 @@ def _prepare_fit(sample: Sequence[Image], options: FitOptions) -> tuple[Planes, 
     scale = fit_color_scale(sample)
     planes = [scale.planes(image, options.workers) for image in sample]
     pixel_size = next((image.pixel_size for image in sample if image.pixel_size), None)
-    return planes[0], partial(_fit, planes, scale, pixel_size, options)
+    band_names = next((image.band_names for image in sample if image.band_names), ())
 
+    def fitting() -> tuple[Model, ClassMaps]:
+        method, rng = options.method, copy.deepcopy(options.rng)
+        classifier, maps = method.fit(
+            planes, options.n_classes, options.window, rng, options.workers
+        )
+        given = options.color_given
+        return Model(method, scale, classifier, pixel_size, given, band_names=band_names), maps
 
-def _fit(
-    planes: Sequence[Planes], scale: ColorScale, pixel_size: PixelSize | None, options: FitOptions
-) -> tuple[Model, ClassMaps]:
-    classifier, maps = options.method.fit(
-        planes, options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
-    )
-    return Model(options.method, scale, classifier, pixel_size, options.color_given), maps
+    return planes[0], fitting
