@@ -126,7 +126,8 @@ class Model:
     def apply(self, image: "Scene", detail: Detail, workers: int) -> "TiledResult": ...
     def apply(self, image: Any, detail: Detail, workers: int) -> Any:
         """`segment`, for an image that has been checked and is Mottle's own."""
-        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
+        names = vars(self)["band_names"]
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, names)
         if fitted.n_channels == 1 and isinstance(image, Image):
             image = as_grey(image)
         Meaning.of(image).check(fitted, image.name or "the image", "the model")
