@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 import mottle
 from mottle.embedding.placement import triangulate
 from mottle.embedding.stress import classical_scaling
+from mottle.regions.pieces import absorb_small
 
 PAPER = mottle.Paper()
 # Neighbours in the graphs of the manifold methods: the best of 10, 30 and 90 on a quarter of train.
@@ -84,7 +85,8 @@ def sample_of(points: np.ndarray) -> np.ndarray:
 
 def pieces(labels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """The regions of flat labels that count from 0."""
-    return PAPER.pieces(labels.reshape(pixels.shape[:2]) + 1, None, 1)
+    least = round(PAPER.min_share * labels.size)
+    return absorb_small(labels.reshape(pixels.shape[:2]) + 1, least)[0]
 
 
 def print_table(

@@ -1,4 +1,5 @@
 from . import metrics as metrics
+from .api.histograms import window_histograms as window_histograms
 from .api.model import Model as Model
 from .api.model_file import load as load
 from .api.pipeline import fit as fit
@@ -8,7 +9,7 @@ from .clustering.cmeans import FuzzyPartition as FuzzyPartition
 from .clustering.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships
 from .core.errors import MottleError as MottleError
-from .core.image import Georeference as Georeference
+from .core.georeference import Georeference as Georeference
 from .core.image import Image as Image
 from .core.image import PixelSize as PixelSize
 from .embedding.mds import LandmarkEmbedding as LandmarkEmbedding
@@ -17,7 +18,6 @@ from .io.rasters import write_labels as write_labels
 from .io.read import read_image as read_image
 from .io.read import read_labels as read_labels
 from .methods.paper import Paper as Paper
-from .methods.paper.features import window_histograms as window_histograms
 from .methods.refined import Refined as Refined
 from .regions.hierarchy import Hierarchy as Hierarchy
 from .tiled.opening import open_scene as open_scene

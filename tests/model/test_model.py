@@ -101,6 +101,18 @@ def test_other_bands_or_colour_meaning_are_refused(model, halves):
         model.segment(Image(halves, color="bands"))
 
 
+@pytest.mark.parametrize("kind", [mottle.Refined, mottle.Paper])
+def test_a_subclass_of_a_method_works_as_the_method(kind, halves):
+    class Mine(kind):
+        pass
+
+    mine, usual = (mottle.segment(halves, 2, method=each()) for each in (Mine, kind))
+    np.testing.assert_array_equal(mine.regions, usual.regions)
+    assert repr(mine.model) == repr(usual.model)
+    with pytest.raises(MottleError, match="method must be"):
+        mottle.segment(halves, method=Mine)
+
+
 def test_the_same_bands_in_another_order_are_refused(halves):
     def named(*names):
         return Image(halves, color="bands", band_names=names)

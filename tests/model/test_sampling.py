@@ -6,8 +6,9 @@ import pytest
 
 from mottle import MottleError
 from mottle.api import sampling
-from mottle.api.sampling import sample_images, spread_windows
+from mottle.api.sampling import sample_images
 from mottle.core.image import Image, PixelSize
+from mottle.core.windows import spread_windows
 
 
 def flat(value, shape=(100, 100), bands=1, **meaning):

@@ -114,7 +114,7 @@ def test_interpolation_then_placement(shape, masked, settings):
 
 def test_the_coarse_level_is_mds_of_every_sixteenth_pixel():
     pixels = picture((170, 200))
-    coarse = mottle.segment(pixels, 2, method="paper")._maps.coarse_embedding
+    coarse = mottle.segment(pixels, 2, method="paper").coarse_embedding
     features = slow_histograms(planes_of(pixels), mottle.Paper())[::16, ::16].reshape(-1, 140)
     assert coarse.shape == (11, 13, 3)
     best = mottle.fit_mds(features, tol=1e-6).positions
@@ -138,4 +138,4 @@ def test_nodes_taken_in_bands_change_nothing(monkeypatch):
     monkeypatch.setattr("mottle.methods.paper.classifier._GRID_VALUES", 5000)
     banded = whole.model.segment(pixels, mask=mask)
     np.testing.assert_array_equal(banded.embedding, whole.embedding)
-    np.testing.assert_array_equal(banded._maps.coarse_embedding, whole._maps.coarse_embedding)
+    np.testing.assert_array_equal(banded.coarse_embedding, whole.coarse_embedding)

@@ -9,7 +9,7 @@ from tiled.scenes import patches
 import mottle
 from mottle import MottleError
 from mottle.core.image import PixelSize
-from mottle.tiled.grid import split
+from mottle.core.windows import split
 
 IMAGE = patches(400, 560)
 

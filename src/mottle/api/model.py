@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import InitVar, dataclass, replace
-from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
@@ -10,10 +9,10 @@ from mottle.api.result import Result
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count
-from mottle.core.image import Image, PixelSize
+from mottle.core.image import Image, PixelSize, Planes
 from mottle.core.meaning import Meaning, as_grey
 from mottle.core.protocols import Classifier, ClassMaps, Method
-from mottle.features.color import ColorScale, Planes
+from mottle.features.color import ColorScale
 from mottle.regions.detail import Detail
 from mottle.tiled.opening import open_input
 
@@ -135,13 +134,21 @@ class Model:
             from mottle.tiled.result import TiledResult
 
             return TiledResult(image, self, detail, workers)
-        planes = self.scale.planes(image, workers)
-        describing = partial(self._describe, planes, workers)
-        return Result(image, self.method, planes, describing, detail, workers)
+        planes = self.planes(image, workers)
 
-    def _describe(self, planes: Planes, workers: int) -> tuple["Model", ClassMaps]:
+        def describe() -> tuple[Model, ClassMaps]:
+            return self, self.class_maps(planes, workers)
+
+        return Result(image, self.method, planes, describe, detail, workers)
+
+    def planes(self, image: Image, workers: int) -> Planes:
+        """An image on the fitted scale."""
+        return self.scale.planes(image, workers)
+
+    def class_maps(self, planes: Planes, workers: int) -> ClassMaps:
+        """The classifier's maps, with joined classes as one."""
         maps = self.classifier.apply(planes, workers)
-        return self, JoinedMaps(maps, self.groups) if self.groups else maps
+        return JoinedMaps(maps, self.groups) if self.groups else maps
 
     def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
         """A copy with named classes. The names reach tables, polygons and legends.
@@ -204,6 +211,6 @@ class Model:
         kind = srgb if self.scale.color == "srgb" else f"{bands} band{'s' * (bands > 1)}"
         size = f" at {self.pixel_size}" if self.pixel_size else ""
         return (
-            f"<Model: {type(self.method).__name__.lower()}, {count} class{'es' * (count > 1)}"
+            f"<Model: {self.method.name}, {count} class{'es' * (count > 1)}"
             f"{names}, window {self.window}, {kind}{size}>"
         )

@@ -72,7 +72,7 @@ def _settings(method: Any) -> Method:
         from mottle.methods.paper import Paper
 
         return Paper()
-    if type(method).__name__ not in ("Refined", "Paper"):
+    if isinstance(method, type) or not isinstance(method, Method):
         raise MottleError(
             f'method must be "refined", "paper", mottle.Refined(...) or mottle.Paper(...), '
             f"not {method!r}"

@@ -17,9 +17,9 @@ from mottle.api.options import FitOptions, pair_with_masks
 from mottle.api.result import Fitting, Result
 from mottle.api.sampling import sample_images
 from mottle.compute.threads import count_workers
-from mottle.core.image import Image
+from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method
-from mottle.features.color import Planes, fit_color_scale
+from mottle.features.color import fit_color_scale
 from mottle.regions.detail import Detail
 from mottle.tiled.opening import open_for_fit, open_input
 
@@ -103,7 +103,7 @@ def segment(
     if sample[0] is not image:
         return fitting()[0].apply(image, detail, options.workers)
     result = Result(image, options.method, planes, fitting, detail, options.workers)
-    if hasattr(options.method, "pieces"):
+    if options.method.min_share is not None:
         _ = result.model  # Nothing could run beside this fit, so let it raise its errors here.
     return result
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.core.image import Image
-from mottle.core.protocols import ClassMaps, Method
+from mottle.core.image import Image, Planes
+from mottle.core.protocols import ClassMaps, Method, coarse_embedding
 from mottle.core.words import counted
-from mottle.features.color import Planes
 from mottle.measure.tables import (
     Table,
     check_regions,
@@ -24,6 +23,7 @@ from mottle.outputs.kinds import DEFAULT_KINDS
 from mottle.outputs.pictures.display import display_pixels
 from mottle.outputs.pictures.overlay import draw_overlay
 from mottle.regions.detail import Detail
+from mottle.regions.pieces import absorb_small
 
 if TYPE_CHECKING:
     from mottle.api.model import Model
@@ -78,8 +78,7 @@ class Result:
     @lazy
     def confidence(self) -> np.ndarray:
         """(H, W) float32: each pixel's largest membership."""
-        direct = getattr(self._maps, "confidence", None)  # It spares the (H, W, K) array.
-        return self.memberships.max(axis=2) if direct is None else direct
+        return self._maps.confidence
 
     @lazy
     def novelty(self) -> np.ndarray:
@@ -92,11 +91,16 @@ class Result:
         return self._maps.embedding
 
     @lazy
+    def coarse_embedding(self) -> np.ndarray:
+        """(h, w, d) float32: the embedding on the method's grid of nodes or cells."""
+        return coarse_embedding(self._maps)
+
+    @lazy
     def hierarchy(self) -> "Hierarchy":
         """Regions at every level of detail."""
         from mottle.regions.build import build_hierarchy
 
-        cost = getattr(self._method, "merge", "formula")
+        cost = self._method.merge
         return build_hierarchy(
             self._planes, lambda: self._maps.cue, self.detail, cost, self._workers, self._pieces
         )
@@ -105,7 +109,7 @@ class Result:
     def regions(self) -> np.ndarray:
         """(H, W) integers 1..R, each region 4-connected."""
         detail = self.detail
-        if detail.n_regions is None and detail.region_size is None and self._pieces is not None:
+        if detail.is_free and self._pieces is not None:
             return self._pieces.copy()
         return self.hierarchy.cut(
             detail.n_regions, region_size=detail.region_size, min_size=detail.min_size
@@ -114,8 +118,10 @@ class Result:
     @lazy
     def _pieces(self) -> np.ndarray | None:
         """The classes' connected pieces, for a method that takes them as its regions."""
-        find = getattr(self._method, "pieces", None)
-        return find and find(self.classes, self.detail.min_size, self._workers)
+        if (share := self._method.min_share) is None:
+            return None
+        least = self.detail.least_area(share, int(np.count_nonzero(self.classes)))
+        return absorb_small(self.classes, least, self._workers)[0]
 
     def region_table(self, regions: np.ndarray | None = None) -> Table:
         """Size, shape, mean and class of each of `regions` (by default, its own), as columns.

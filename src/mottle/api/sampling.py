@@ -2,34 +2,22 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import pairwise
-from typing import TYPE_CHECKING
-
-import numpy as np
+from collections.abc import Iterable
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.meaning import Meaning
-
-if TYPE_CHECKING:
-    from mottle.tiled.scene import Scene
-
-Window = tuple[slice, slice]
+from mottle.core.protocols import Croppable
+from mottle.core.windows import LINE_STEP, spread_windows
 
 SAMPLE_PIXELS = 4096 * 4096
 # Images with more bands than this get a sample of fewer pixels, and so the same memory.
 _USUAL_BANDS = 4
 # Smaller crops reach more places; larger ones lose less to the windows along their borders.
 CROP_SIDE = 384
-# Steps that spread a sequence evenly over a line (the golden ratio) and a plane (the plastic one).
-_LINE_STEP = 0.6180339887
-_PLANE_STEPS = (0.7548776662, 0.5698402910)
 
 
-def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
+def sample_images(images: Iterable[Croppable]) -> list[Image]:
     """The images themselves if they all fit in the sample, or else crops spread over them.
 
     Images take turns, so each gives about as many crops as any other. An image that has no
@@ -59,21 +47,6 @@ def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
     return sample
 
 
-def spread_windows(shape: tuple[int, int], side: int, seed: int = 0) -> Iterator[Window]:
-    """Windows of about `side`² pixels that tile an image. Any first few are spread over it."""
-    rows, columns = (
-        np.linspace(0, length, math.ceil(length / max(side, side * side // other)) + 1).astype(int)
-        for length, other in (shape, shape[::-1])
-    )
-    row_spans, column_spans = list(pairwise(rows.tolist())), list(pairwise(columns.tolist()))
-    turns = np.add.outer(
-        np.arange(len(row_spans)) * _PLANE_STEPS[0], np.arange(len(column_spans)) * _PLANE_STEPS[1]
-    )
-    for place in np.argsort((turns + seed * _LINE_STEP) % 1, axis=None, kind="stable"):
-        row, column = divmod(int(place), len(column_spans))
-        yield slice(*row_spans[row]), slice(*column_spans[column])
-
-
 class _Crops:
     """The crops of the lowest ranks that fit in a budget. Any first crop outranks a second."""
 
@@ -81,16 +54,11 @@ class _Crops:
         self._heap: list[tuple[float, int, Image]] = []
         self._area = 0
 
-    def add(self, image: "Image | Scene", index: int, budget: int) -> None:
+    def add(self, image: Croppable, index: int, budget: int) -> None:
         """Take an image's crops in turn, until one does not fit."""
-        windows = spread_windows(image.shape, CROP_SIDE, index)
-        crops = (
-            map(partial(_crop, image), windows)
-            if isinstance(image, Image)
-            else image.crops(windows)
-        )
+        crops = image.crops(spread_windows(image.shape, CROP_SIDE, index))
         for turn, crop in enumerate(filter(_has_pixels, crops)):
-            heapq.heappush(self._heap, (-turn - index * _LINE_STEP % 1, index, crop))
+            heapq.heappush(self._heap, (-turn - index * LINE_STEP % 1, index, crop))
             self._area += math.prod(crop.shape)
             is_full = False
             while self._area > budget and len(self._heap) > 1:
@@ -103,12 +71,6 @@ class _Crops:
     def in_order(self) -> list[Image]:
         """The crops, by rank."""
         return [crop for _, _, crop in sorted(self._heap, reverse=True)]
-
-
-def _crop(image: Image, window: Window) -> Image:
-    """A copy, so that the image itself can be freed."""
-    mask = None if image.mask is None or image.mask[window].all() else image.mask[window].copy()
-    return replace(image, pixels=image.pixels[window].copy(), mask=mask, georeference=None)
 
 
 def _has_pixels(image: Image) -> bool:

@@ -123,7 +123,7 @@ def describe(fitted: "mottle.Model", path: Path) -> dict[str, Any]:
     """A model in plain numbers and text."""
     return {
         "path": str(path),
-        "method": type(fitted.method).__name__.lower(),
+        "method": fitted.method.name,
         "n_classes": fitted.n_classes,
         "class_names": fitted.class_names,
         "window": int(fitted.window),

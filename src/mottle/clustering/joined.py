@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.core.protocols import ClassMaps, TextureCue
+from mottle.core.protocols import ClassMaps, TextureCue, coarse_embedding
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,16 @@ class JoinedMaps:
     def classes(self) -> np.ndarray:
         """The argmax of the sums. Two parts together may win where neither won alone."""
         return (self.memberships.argmax(axis=2).astype(np.int32) + 1) * (self.fitted.classes > 0)
+
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """The largest of the sums."""
+        return self.memberships.max(axis=2)
+
+    @property
+    def coarse_embedding(self) -> np.ndarray:
+        """Joining changes no feature."""
+        return coarse_embedding(self.fitted)
 
     @property
     def embedding(self) -> np.ndarray:

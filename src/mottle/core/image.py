@@ -1,11 +1,14 @@
 """An image with its meaning: which pixels count, what the channels are, and where it lies."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from mottle.core.errors import MottleError
+from mottle.core.georeference import Georeference
+from mottle.core.windows import Window
 
 Color = Literal["srgb", "bands"]
 
@@ -25,52 +28,6 @@ class PixelSize:
     def __str__(self) -> str:
         sides = f"{self.x:.6g}" if self.x == self.y else f"{self.y:.6g} × {self.x:.6g}"
         return f"{sides} {self.unit}"
-
-
-@dataclass(frozen=True)
-class Georeference:
-    """Where an image lies on a map.
-
-    Attributes
-    ----------
-    transform : (a, b, c, d, e, f)
-        A pixel corner lies at `x = a·column + b·row + c`, `y = d·column + e·row + f`.
-    keys, doubles, text
-        The coordinate system, as GeoTIFF's three key tags hold it. Empty if the file names none.
-    control_points : tuple of (column, row, x, y, z)
-        Where a file has these instead of a transform, `transform` is their best affine fit.
-    """
-
-    transform: tuple[float, float, float, float, float, float]
-    keys: tuple[int, ...] = ()
-    doubles: tuple[float, ...] = ()
-    text: str = ""
-    control_points: tuple[tuple[float, ...], ...] = ()
-
-    @property
-    def crs(self) -> str | None:
-        """The coordinate system as "EPSG:N", or as WKT (which needs rasterio), or None."""
-        from mottle.io.geotags import describe_crs
-
-        return describe_crs(self)
-
-    def to_map(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Map x and y of points in the image, whose top left corner is (0, 0)."""
-        a, b, c, d, e, f = self.transform
-        return a * columns + b * rows + c, d * columns + e * rows + f
-
-    def window(
-        self, top: float, left: float, y_step: float = 1, x_step: float = 1
-    ) -> "Georeference":
-        """The georeference of a grid that starts at (top, left), with pixels a step in size."""
-        a, b, c, d, e, f = self.transform
-        x, y = a * left + b * top + c, d * left + e * top + f
-        points = tuple(
-            ((column - left) / x_step, (row - top) / y_step, *place)
-            for column, row, *place in self.control_points
-        )
-        transform = (a * x_step, b * y_step, x, d * x_step, e * y_step, y)
-        return replace(self, transform=transform, control_points=points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +67,18 @@ class Image:
         """Rows and columns."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @property
+    def corner(self) -> "Image":
+        """The first pixel, with all the metadata."""
+        return replace(self, pixels=self.pixels[:1, :1].copy(), mask=None)
+
+    def crops(self, windows: Iterable[Window]) -> Iterator["Image"]:
+        """A C-contiguous copy of each window, with the whole image's metadata."""
+        for window in windows:
+            mask = self.mask
+            mask = None if mask is None or mask[window].all() else mask[window].copy()
+            yield replace(self, pixels=self.pixels[window].copy(), mask=mask)
+
     def crop(
         self, top: int | None, left: int | None, bottom: int | None, right: int | None
     ) -> "Image":
@@ -146,6 +115,26 @@ class Image:
             "" if self.georeference is None else "georeferenced",
         ]
         return f"<Image {self.name + ': ' if self.name else ''}{', '.join(filter(None, facts))}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """An image as the stages see it.
+
+    `values` is (C, H, W) float32, and 0 where `mask` is False. For "srgb" the planes are always
+    L (0..100), a and b; grey has a = b = 0 exactly. For "bands", each plane's usual values span
+    0..100, and `axes` (3, C) mix them into three that can stand in for Lab.
+    """
+
+    values: np.ndarray
+    mask: np.ndarray | None
+    color: Color
+    axes: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.values.shape[1], self.values.shape[2]
 
 
 def check_size(height: int, width: int, channels: int) -> None:

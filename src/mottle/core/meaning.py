@@ -2,14 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image, PixelSize
-from mottle.io.resolution import in_micrometres
-
-if TYPE_CHECKING:
-    from mottle.tiled.scene import Scene
+from mottle.core.protocols import Croppable
+from mottle.core.units import in_micrometres
 
 # Scanners of one magnification differ by a few percent, which textures hardly show.
 SIZE_TOLERANCE = 0.05
@@ -26,9 +23,9 @@ class Meaning:
     band_names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, image: "Image | Scene") -> "Meaning":
+    def of(cls, image: Croppable) -> "Meaning":
         """The meaning of an image's pixels."""
-        first = image if isinstance(image, Image) else image.corner
+        first = image.corner
         return cls(first.pixels.shape[2], first.color, first.pixel_size, first.band_names)
 
     def check(self, expected: "Meaning", name: str, expected_name: str) -> None:

@@ -1,13 +1,32 @@
-"""What the two methods have in common: the shape of a fitted classifier and of its output."""
+"""What the layers ask of each other: of an image, a method, a classifier and a fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from mottle.features.color import Planes
+from mottle.core.image import Image, Planes
+from mottle.core.windows import Window
+
+
+class Croppable(Protocol):
+    """An `Image`, or a `Scene` whose pixels are not in memory."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+
+    @property
+    def name(self) -> str:
+        """The file's name, or ""."""
+
+    @property
+    def corner(self) -> Image:
+        """The first pixel, which tells the bands, dtype, pixel size and georeferencing."""
+
+    def crops(self, windows: Iterable[Window]) -> Iterator[Image]:
+        """The pixels of each window in turn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +53,10 @@ class ClassMaps(Protocol):
         """(H, W, K) float32, summing to 1."""
 
     @property
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: the largest membership."""
+
+    @property
     def embedding(self) -> np.ndarray:
         """(H, W, d) float32, with d of at least 3."""
 
@@ -44,6 +67,22 @@ class ClassMaps(Protocol):
     @property
     def cue(self) -> TextureCue:
         """What region merging reads, at the coarse resolution where it is cheap."""
+
+
+@runtime_checkable
+class TwoLevelMaps(Protocol):
+    """Class maps whose embedding was refined from one on a grid of nodes."""
+
+    @property
+    def coarse_embedding(self) -> np.ndarray:
+        """(h, w, d) float32."""
+
+
+def coarse_embedding(maps: ClassMaps) -> np.ndarray:
+    """(h, w, d) float32: the embedding on the coarsest grid that a method has."""
+    if isinstance(maps, TwoLevelMaps):
+        return maps.coarse_embedding
+    return np.moveaxis(maps.cue.embedding, 0, 2)
 
 
 class Classifier(Protocol):
@@ -65,18 +104,28 @@ class Classifier(Protocol):
     def alignment(self) -> int:
         """A tile equals the whole image, inside its halo, if its origin is a multiple of this."""
 
-    def apply(self, planes: "Planes", workers: int) -> ClassMaps:
+    def apply(self, planes: Planes, workers: int) -> ClassMaps:
         """Describe an image by the fitted classes."""
 
 
+@runtime_checkable
 class Method(Protocol):
     """A method's settings: `Paper` or `Refined`."""
 
+    name: ClassVar[str]
     most_window: ClassVar[int]
+
+    @property
+    def merge(self) -> str:
+        """The name of the cost by which regions merge."""
+
+    @property
+    def min_share(self) -> float | None:
+        """Set if the default regions are the classes' connected pieces: their least share."""
 
     def fit(
         self,
-        images: "Sequence[Planes]",
+        images: Sequence[Planes],
         n_classes: int | None,
         window: int | None,
         rng: np.random.Generator,
@@ -86,3 +135,29 @@ class Method(Protocol):
 
         The maps equal `classifier.apply(images[0])`, and may reuse work that the fit has done.
         """
+
+
+class FittedModel(Protocol):
+    """What tiles and outputs use of a `Model`."""
+
+    @property
+    def method(self) -> Method:
+        """The settings that it was fitted with."""
+
+    @property
+    def classifier(self) -> Classifier:
+        """What the method fitted."""
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes, less any that were joined."""
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """One name for each class."""
+
+    def planes(self, image: Image, workers: int) -> Planes:
+        """An image on the fitted scale."""
+
+    def class_maps(self, planes: Planes, workers: int) -> ClassMaps:
+        """The classifier's maps, with joined classes as one."""

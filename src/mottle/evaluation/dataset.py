@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 
 from mottle.core.errors import MottleError
 from mottle.evaluation.files import MAP_SUFFIXES, SEGMENT_SUFFIXES
-from mottle.outputs.kinds import EXTENSIONS, IMAGE_SUFFIXES, LABEL_ENDING
+from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING
+from mottle.outputs.kinds import EXTENSIONS
 
 _TRUTH_NAMES = ("groundtruth", "ground_truth", "truth", "truths", "gt", "human")
 # These count only where none of those is there, since they may hold something else.

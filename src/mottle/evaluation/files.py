@@ -7,7 +7,7 @@ import numpy as np
 from mottle.core.errors import MottleError
 from mottle.evaluation.seg import read_seg
 from mottle.io.read import naming, read_labels
-from mottle.outputs.kinds import IMAGE_SUFFIXES
+from mottle.io.suffixes import IMAGE_SUFFIXES
 
 SEGMENT_SUFFIXES = (".mat", ".seg")
 MAP_SUFFIXES = (*SEGMENT_SUFFIXES, ".npy", *IMAGE_SUFFIXES)

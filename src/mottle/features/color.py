@@ -11,7 +11,7 @@ from mottle.compute.jit import helper, kernel
 from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
 from mottle.core.errors import MottleError
-from mottle.core.image import Color, Image
+from mottle.core.image import Color, Image, Planes
 from mottle.features.components import principal_axes
 
 _SAMPLE_PIXELS = 8192
@@ -25,33 +25,6 @@ _WHITES = {"uint8": 255.0, "uint16": 65535.0}
 _STEPS = 255 * 16
 # How far past its fitted range a band may go, as a share of that range, before it is clipped.
 _BAND_MARGIN = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Planes:
-    """An image as the stages see it.
-
-    `values` is (C, H, W) float32, and 0 where `mask` is False. For "srgb" the planes are always
-    L (0..100), a and b; grey has a = b = 0 exactly. For "bands", each plane's usual values span
-    0..100, and `axes` (3, C) mix them into three that can stand in for Lab.
-    """
-
-    values: np.ndarray
-    mask: np.ndarray | None
-    color: Color
-    axes: np.ndarray
-
-    @property
-    def lab_like(self) -> np.ndarray:
-        """(3, H, W): Lab itself, or the bands' first three principal components."""
-        if self.color == "srgb":
-            return self.values
-        return matmul(self.axes, self.values.reshape(len(self.values), -1)).reshape(3, *self.shape)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Rows and columns."""
-        return self.values.shape[1], self.values.shape[2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +107,14 @@ class ColorScale:
     def _shares(self, values: np.ndarray, full_scale: float, channel: int) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):  # Masked values may be anything.
             return (_unit(values, full_scale) - self.low[channel]) / self.span[channel]
+
+
+def lab_like(planes: Planes) -> np.ndarray:
+    """(3, H, W): Lab itself, or the bands' first three principal components."""
+    values = planes.values
+    if planes.color == "srgb":
+        return values
+    return matmul(planes.axes, values.reshape(len(values), -1)).reshape(3, *planes.shape)
 
 
 def fit_color_scale(images: Sequence[Image]) -> ColorScale:

@@ -16,8 +16,8 @@ import PIL.ImageFile
 
 from mottle.core.errors import MottleError
 from mottle.core.image import check_size
+from mottle.core.units import from_density
 from mottle.io.encoding import Encoding, Space
-from mottle.io.resolution import from_density
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
 from mottle.io.world import read_world_file
 

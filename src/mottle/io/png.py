@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 
 from mottle.core.image import PixelSize
-from mottle.io.resolution import in_micrometres
+from mottle.core.units import in_micrometres
 from mottle.io.stored import SOFTWARE
 
 _GREY, _RGB, _PALETTE, _RGBA = 0, 2, 3, 6

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from mottle.core.errors import MottleError
-from mottle.core.image import Georeference, Image, PixelSize
+from mottle.core.georeference import Georeference
+from mottle.core.image import Image, PixelSize
 from mottle.core.palette import PALETTE_SIZE, label_colors, palette
+from mottle.core.units import in_micrometres
 from mottle.io.atomic import atomic_path, write_atomically
-from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG, georeference_tags
+from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
 from mottle.io.png import encode_png
-from mottle.io.resolution import in_micrometres
 from mottle.io.stored import SOFTWARE
-from mottle.outputs.kinds import TIFF_SUFFIXES
+from mottle.io.suffixes import TIFF_SUFFIXES
 
 _MOST_PNG_LABELS = 2**24 - 1
 _MOST_CLASSIC_TIFF_BYTES = 2**32 - 2**25
@@ -82,7 +83,7 @@ def tiff_options(
     label_names: Sequence[str] = (),
 ) -> dict[str, Any]:
     """The arguments to tifffile's `write` that carry an output's metadata."""
-    tags = georeference_tags(georeference) if georeference else []
+    tags = georeference.tags() if georeference else []
     if nodata is not None:
         tags.append((GDAL_NODATA_TAG, "s", 0, str(nodata), True))
     if band_names or label_names:

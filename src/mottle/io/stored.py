@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from mottle.core.errors import MottleError, check_count
-from mottle.core.image import Georeference, Image, PixelSize
+from mottle.core.georeference import Georeference
+from mottle.core.image import Image, PixelSize
 from mottle.io.encoding import Encoding
 from mottle.io.inputs import both
 

@@ -11,7 +11,8 @@ import numpy as np
 import tifffile
 
 from mottle.core.errors import MottleError
-from mottle.core.image import Georeference, PixelSize, check_size
+from mottle.core.georeference import Georeference
+from mottle.core.image import PixelSize, check_size
 from mottle.io.encoding import Encoding
 from mottle.io.geotags import map_pixel_size, read_georeference
 from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page

@@ -10,9 +10,9 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from mottle.core.errors import MottleError
 from mottle.core.image import PixelSize
+from mottle.core.units import MICROMETRE, from_density, from_lengths, micrometres
 from mottle.io.encoding import RGB, Encoding, Space
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
-from mottle.io.resolution import MICROMETRE, from_density, from_lengths, micrometres
 
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISBLACK: ("grey", 1),

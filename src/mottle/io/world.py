@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from mottle.core.errors import MottleError
-from mottle.core.image import Georeference
+from mottle.core.georeference import Georeference
 
 
 def find_world_file(image: Path) -> Path | None:

@@ -1,29 +1,10 @@
 """The kinds of output, and the names of their files."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from mottle.core.errors import MottleError
-
-TIFF_SUFFIXES = (
-    ".tif",
-    ".tiff",
-    ".btf",
-    ".tf8",
-    ".svs",
-    ".ndpi",
-    ".qptiff",
-    ".scn",
-    ".bif",
-    ".lsm",
-)
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", *TIFF_SUFFIXES)
-# What people, Cellpose, ilastik and QuPath add to an image's stem to name its mask or labels.
-LABEL_ENDING = re.compile(
-    r"(?<=.)[._ -](gt|truth|(cp_)?masks?|labels?|seg|(simple )?segmentation|pred(iction)?)$",
-    re.IGNORECASE,
-)
+from mottle.io.suffixes import TIFF_SUFFIXES
 
 DEFAULT_KINDS = ("overlay", "classes", "regions")
 # None is "png" or "tif", as suits the input.

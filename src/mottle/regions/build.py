@@ -8,8 +8,8 @@ import numpy as np
 
 from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.core.protocols import TextureCue
-from mottle.features.color import Planes
 from mottle.regions.cells import Grid
 from mottle.regions.costs import DEFAULT_LEVEL, MergeCost, load_weights
 from mottle.regions.detail import Detail

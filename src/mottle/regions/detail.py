@@ -19,3 +19,12 @@ class Detail:
         check_count("min_size", self.min_size, least=0)
         if self.n_regions is not None and self.region_size is not None:
             raise MottleError("give n_regions or region_size, not both")
+
+    @property
+    def is_free(self) -> bool:
+        """Whether both the count and the size are left to the method."""
+        return self.n_regions is None and self.region_size is None
+
+    def least_area(self, share: float, area: float) -> int:
+        """`min_size`, or if none is given, a share of the area."""
+        return round(share * area) if self.min_size is None else self.min_size

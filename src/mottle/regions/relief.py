@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.jit import kernel
-from mottle.features.color import Planes
+from mottle.core.image import Planes
+from mottle.features.color import lab_like
 from mottle.features.grids import blur, blur_radius, grid_shape
 from mottle.regions.cells import Grid, average_cells
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
@@ -39,7 +40,7 @@ def survey(
     planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
 ) -> Relief:
     """Map an image, with the border network's `weights` or, without them, by its gradient."""
-    lab = planes.lab_like
+    lab = lab_like(planes)
     cells = average_cells(lab, planes.mask, grid.cell, workers)
     smooth = _smooth(cells[:3], _SMOOTHING)
     gradient = _steepness(cells[:3])

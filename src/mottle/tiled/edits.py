@@ -9,8 +9,8 @@ from dask.task_spec import Task
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
+from mottle.core.windows import Window
 from mottle.io.inputs import any_channel, both
-from mottle.tiled.grid import Window
 from mottle.tiled.scene import Derived, Scene
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 
-Window = tuple[slice, slice]
+from mottle.core.windows import Window, split
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,6 @@ class Tile:
         return self.window[0].start, self.window[1].start
 
 
-def split(extent: slice, side: int) -> list[slice]:
-    """Runs of `side` pixels; the last may be shorter."""
-    return [slice(at, min(at + side, extent.stop)) for at in range(extent.start, extent.stop, side)]
-
-
 def tiles(shape: tuple[int, ...], side: int) -> list[Tile]:
     """Square tiles that cover an image, row by row."""
     rows, columns = (split(slice(0, length), side) for length in shape[:2])
@@ -87,12 +82,3 @@ def tiles(shape: tuple[int, ...], side: int) -> list[Tile]:
         Tile((i, j), (row, column))
         for (i, row), (j, column) in product(enumerate(rows), enumerate(columns))
     ]
-
-
-def relative(window: Window, outer: Window) -> Window:
-    """The same pixels, counted from the corner of `outer`."""
-    rows, columns = (
-        slice(inner.start - around.start, inner.stop - around.start)
-        for inner, around in zip(window, outer, strict=True)
-    )
-    return rows, columns

@@ -10,8 +10,8 @@ import zarr
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.palette import label_colors
+from mottle.core.units import from_lengths, in_micrometres
 from mottle.io.encoding import RGB, Encoding
-from mottle.io.resolution import from_lengths, in_micrometres
 from mottle.io.stored import SOFTWARE, Stored, choose_page
 from mottle.tiled.rasters import NO_SAMPLES, RasterScene, View, array_scene
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from mottle.api.model import Model
+from mottle.core.protocols import FittedModel
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail
@@ -32,20 +32,19 @@ class Plan:
     class_alignment: int
 
     @classmethod
-    def choose(cls, model: Model, area: int, detail: Detail) -> "Plan":
+    def choose(cls, model: FittedModel, area: int, detail: Detail) -> "Plan":
         """As in memory, but for the size of the frame, the cells and the superpixels."""
-        is_free = detail.n_regions is None and detail.region_size is None
-        grid = Grid.choose(min(area, FRAME_AREA) if is_free else area, detail)
+        grid = Grid.choose(min(area, FRAME_AREA) if detail.is_free else area, detail)
         # Borders lean to the edges of both grids. Odd sizes put those on seams only by chance.
         cell = min(grid.cell | 1, _MOST_CELL)
         spacing = min(grid.spacing * grid.cell // cell, grid.spacing) | 1
         grid = replace(grid, cell=cell, spacing=spacing)
-        share = getattr(model.method, "min_share", None) if is_free else None
-        if share is not None and detail.min_size is None:
-            detail = replace(detail, min_size=round(share * grid.frame_area))
-        piece_size = None if share is None else min(detail.min_size or 0, (4 * cell) ** 2)
-        cost = getattr(model.method, "merge", "formula")
-        return cls(grid, detail, cost, piece_size, model.classifier.alignment)
+        share, piece_size = model.method.min_share, None
+        if share is not None and detail.is_free:
+            least = detail.least_area(share, grid.frame_area)
+            # A tile absorbs only the pieces that its halo shows whole. The cut absorbs the rest.
+            detail, piece_size = Detail(min_size=least), min(least, (4 * cell) ** 2)
+        return cls(grid, detail, model.method.merge, piece_size, model.classifier.alignment)
 
     @property
     def merge_cost(self) -> MergeCost:

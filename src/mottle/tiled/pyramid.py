@@ -11,7 +11,8 @@ import numpy as np
 import zarr
 from dask.task_spec import Task
 
-from mottle.tiled.grid import Window, tiles
+from mottle.core.windows import Window
+from mottle.tiled.grid import tiles
 
 CHUNK = 512
 # A task that holds a tile of 4×4 chunks owns whole chunks in the next two levels too. Tasks that

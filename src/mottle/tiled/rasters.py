@@ -9,11 +9,11 @@ from dask.task_spec import Task, TaskRef
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
+from mottle.core.windows import Window
 from mottle.io.encoding import Encoding
 from mottle.io.inputs import any_channel, both, find_channel_axis, plain_numbers, white
 from mottle.io.read import naming
 from mottle.io.stored import Stored
-from mottle.tiled.grid import Window
 from mottle.tiled.scene import Scene, join_blocks
 
 NO_SAMPLES = np.empty((0, 0, 0))

@@ -8,13 +8,14 @@ from typing import Any
 import numcodecs
 import numpy as np
 
+from mottle.core.windows import Window, relative
 from mottle.regions.graph import RegionGraph
 from mottle.regions.network import ALIGNMENT
 from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import Relief, survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
-from mottle.tiled.grid import Tile, Window, relative
+from mottle.tiled.grid import Tile
 from mottle.tiled.parts import NO_PAIRS, Part, Side, settle
 from mottle.tiled.plan import Plan
 from mottle.tiled.work import TileWork
@@ -35,7 +36,7 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     labels = np.zeros([run.stop - run.start for run in near], np.int32)
     labels[relative(work.core, near)] = leaves
     sides, ghosts = _mark_seams(work, (seen, window), (labels, near), count)
-    cue = work.result._maps.cue
+    cue = work.maps.cue
     embedding, memberships = (
         _crop(maps, relative(near, work.modelled), cue.cell)
         for maps in (cue.embedding, cue.memberships)
@@ -80,11 +81,11 @@ def renumber(packed: bytes, numbers: np.ndarray, tile: Tile) -> np.ndarray:
 def _find_leaves(work: TileWork, plan: Plan, near: Window) -> tuple[Relief, Placed]:
     """The relief's cells on `near`, and the leaves as this tile sees them, past its seams too."""
     wide, window = work.within(plan.relief), work.within(plan.superpixels)
-    planes = work.model.scale.planes(work.crop(wide))
+    planes = work.planes(wide)
     relief = survey(planes, plan.grid, plan.merge_cost.weights, 1)
     cells = _crop_relief(relief, relative(near, wide), with_pixels=False)
     if plan.piece_size is not None:
-        classes = work.result.classes[relative(near, work.modelled)]
+        classes = work.maps.classes[relative(near, work.modelled)]
         return cells, (absorb_small(classes, plan.piece_size)[0], near)
     relief = _crop_relief(relief, relative(window, wide), with_pixels=True)
     del planes  # The largest array of a tile.

@@ -8,8 +8,8 @@ import numpy as np
 from dask.task_spec import Task
 
 from mottle.core.image import Image, PixelSize
+from mottle.core.windows import Window, split
 from mottle.io.stored import Stored
-from mottle.tiled.grid import Window, split
 from mottle.tiled.scene import Derived, Scene, assemble
 
 Described = TypeVar("Described", Image, Stored)

@@ -12,10 +12,9 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
-from mottle.api.sampling import spread_windows
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image
-from mottle.tiled.grid import Window
+from mottle.core.windows import Window, spread_windows
 
 # Crops read at once while sampling: enough to keep the workers busy.
 _CROPS_AT_ONCE = 32

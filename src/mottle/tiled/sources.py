@@ -11,9 +11,9 @@ import zarr
 
 from mottle.core.errors import MottleError, check_number
 from mottle.core.image import Image
+from mottle.core.windows import Window
 from mottle.io.read import check_crop, is_tiff, naming, read_mask, read_stored
 from mottle.tiled.edits import Cropped, Masked, Recolored
-from mottle.tiled.grid import Window
 from mottle.tiled.ome_zarr import zarr_levels
 from mottle.tiled.opening import is_chunked, is_large_file, is_zarr
 from mottle.tiled.rasters import NO_SAMPLES, RasterScene, View, array_scene

@@ -7,7 +7,7 @@ from typing import Any
 import zarr
 from dask.task_spec import Task
 
-from mottle.tiled.grid import Window, split
+from mottle.core.windows import Window, split
 from mottle.tiled.pyramid import PIXEL_CODEC, TILE_MULTIPLE
 from mottle.tiled.rasters import RasterScene, read_window
 from mottle.tiled.scene import Derived, Scene

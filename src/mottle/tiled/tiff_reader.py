@@ -12,9 +12,9 @@ import tifffile
 
 from mottle.core.errors import MottleError
 from mottle.core.image import MOST_PIXELS
+from mottle.core.windows import Window, relative
 from mottle.io.stored import Stored, choose_page
 from mottle.io.tiff import Plane, check_complete, find_planes
-from mottle.tiled.grid import Window, relative
 from mottle.tiled.rasters import NO_SAMPLES, RasterScene
 from mottle.tiled.resample import rescale_metadata
 

@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.api.model import Model
-from mottle.api.result import Result
 from mottle.compute.lazy import lazy
-from mottle.core.image import Image
-from mottle.regions.detail import Detail
-from mottle.tiled.grid import Reach, Span, Tile, Window, relative
+from mottle.core.image import Image, Planes
+from mottle.core.protocols import ClassMaps, FittedModel
+from mottle.core.windows import Window, relative
+from mottle.tiled.grid import Reach, Span, Tile
 from mottle.tiled.scene import Scene
 
 
 def tile_task(
-    scene: Scene, model: Model, tile: Tile, reaches: Sequence[Reach], job: Callable, *arguments: Any
+    scene: Scene,
+    model: FittedModel,
+    tile: Tile,
+    reaches: Sequence[Reach],
+    job: Callable,
+    *arguments: Any,
 ) -> Task:
     """A task for `job(TileWork, *arguments)`. The first of the reaches is the model's."""
     rows, columns = (
@@ -30,11 +34,11 @@ def tile_task(
 
 
 class TileWork:
-    """What was read for a tile. `core` is the tile's place in it, `modelled` that of `result`."""
+    """What was read for a tile. `core` is the tile's place in it, `modelled` that of `maps`."""
 
     def __init__(
         self,
-        model: Model,
+        model: FittedModel,
         image: Image,
         tile: Tile,
         rows: Span,
@@ -47,16 +51,16 @@ class TileWork:
         self.is_empty = image.mask is not None and not image.mask[self.core].any()
 
     @lazy
-    def result(self) -> Result:
+    def maps(self) -> ClassMaps:
         """The model, applied on this thread alone: Dask runs the tiles side by side."""
-        return self.model.apply(self.crop(self.modelled), Detail(), workers=1)
+        return self.model.class_maps(self.planes(self.modelled), 1)
 
-    def crop(self, window: Window) -> Image:
-        """A part of what was read, laid out as the stages expect."""
+    def planes(self, window: Window) -> Planes:
+        """A part of what was read, as the stages see it."""
         mask = self._image.mask
         mask = None if mask is None or mask[window].all() else mask[window].copy()
         pixels = np.require(self._image.pixels[window], None, ["C", "W"])
-        return replace(self._image, pixels=pixels, mask=mask)
+        return self.model.planes(replace(self._image, pixels=pixels, mask=mask), 1)
 
     def within(self, reach: Reach) -> Window:
         """The part of what was read that a stage with this reach needs."""
@@ -68,7 +72,7 @@ class TileWork:
         return rows, columns
 
     def map(self, name: str, depth: tuple[int, ...] = (), dtype: Any = np.int32) -> np.ndarray:
-        """The tile's part of one of a `Result`'s maps. An empty tile costs nothing."""
+        """The tile's part of one of the `maps`. An empty tile costs nothing."""
         if self.is_empty:
             return np.zeros(self.tile.shape + depth, dtype)
-        return np.ascontiguousarray(getattr(self.result, name)[relative(self.core, self.modelled)])
+        return np.ascontiguousarray(getattr(self.maps, name)[relative(self.core, self.modelled)])

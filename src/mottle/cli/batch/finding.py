@@ -8,7 +8,8 @@ from pathlib import Path
 from mottle.core.errors import MottleError
 from mottle.io.read import read_header
 from mottle.io.stored import SOFTWARE
-from mottle.outputs.kinds import EXTENSIONS, IMAGE_SUFFIXES, LABEL_ENDING
+from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING
+from mottle.outputs.kinds import EXTENSIONS
 from mottle.tiled.opening import is_zarr, is_zarr_output
 
 # Pictures that Mottle cannot read are listed all the same, to be reported and not left out unseen.

@@ -14,8 +14,9 @@ from mottle.core.image import Image
 from mottle.core.meaning import Meaning
 from mottle.io.inputs import checked
 from mottle.io.read import naming, read_image
+from mottle.io.suffixes import TIFF_SUFFIXES
 from mottle.io.world import find_world_file
-from mottle.outputs.kinds import TIFF_SUFFIXES, output_name, raster_format
+from mottle.outputs.kinds import output_name, raster_format
 from mottle.regions.detail import Detail
 from mottle.tiled.opening import is_large, is_large_file, is_zarr, open_input, open_scene
 

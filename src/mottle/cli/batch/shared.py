@@ -10,8 +10,8 @@ import numpy as np
 from mottle.cli.batch.records import FOLDER, Record
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
+from mottle.io.suffixes import IMAGE_SUFFIXES
 from mottle.locks import exclusive
-from mottle.outputs.kinds import IMAGE_SUFFIXES
 
 if TYPE_CHECKING:
     from mottle.api.model import Model

@@ -11,9 +11,9 @@ from mottle.clustering.seeds import choose_seeds
 from mottle.clustering.sweep import converge
 from mottle.compute.packs import padded
 from mottle.core.errors import MottleError, check_number, check_whole
+from mottle.core.image import Planes
 from mottle.embedding.coarse import MOST_NODES, CoarseEmbedding
 from mottle.embedding.stress import distances_between
-from mottle.features.color import Planes
 from mottle.features.window_histograms import MOST_WINDOW, HistogramBins
 from mottle.methods.paper.classifier import (
     MOST_LEVEL,
@@ -25,7 +25,6 @@ from mottle.methods.paper.classifier import (
     PaperMaps,
 )
 from mottle.methods.paper.samples import fitted_places, sample_features, sample_pixels
-from mottle.regions.pieces import absorb_small
 
 # Nodes of no more kinds than this may have missed small things in a flat image.
 _FEW_KINDS = 16
@@ -113,6 +112,8 @@ class Paper:
     class_cost: float = 0.05
     min_share: float = 0.0075
     reducer: Any = None
+    name: ClassVar[str] = "paper"
+    merge: ClassVar[str] = "formula"
     most_window: ClassVar[int] = MOST_WINDOW
 
     def __post_init__(self) -> None:
@@ -161,12 +162,6 @@ class Paper:
             int(window or self.window), self.color_bins, self.gradient_bins, self.gradient_max,
             image.color, len(image.values),
         )  # fmt: skip
-
-    def pieces(self, classes: np.ndarray, min_size: int | None, workers: int) -> np.ndarray:
-        """The classes' connected pieces, with those under `min_size` absorbed."""
-        if min_size is None:
-            min_size = round(self.min_share * int(np.count_nonzero(classes)))
-        return absorb_small(classes, min_size, workers)[0]
 
     def _fit_embedding(
         self, bins: HistogramBins, images: Sequence[Planes], rng: np.random.Generator, workers: int

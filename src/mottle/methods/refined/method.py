@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from mottle.core.errors import MottleError, check_number
-from mottle.features.color import Planes
+from mottle.core.image import Planes
 from mottle.features.texture import fit_describer
 from mottle.methods.refined.classifier import RefinedClassifier
 from mottle.methods.refined.fitting import fit_classifier
@@ -32,6 +32,8 @@ class Refined:
 
     texture_weight: float = 0.5
     merge: Literal["learned", "formula"] = "learned"
+    name: ClassVar[str] = "refined"
+    min_share: ClassVar[None] = None
     most_window: ClassVar[int] = MOST_WINDOW
 
     def __post_init__(self) -> None:

@@ -15,10 +15,7 @@ if TYPE_CHECKING:
 def stages_picture(result: "Result") -> np.ndarray:
     """Original, coarse embedding, detextured image and segmentation, as one RGB picture."""
     preview = Preview(result, 240, 800)
-    maps = getattr(result._maps, "fitted", result._maps)  # Joining classes leaves embeddings alone.
-    coarse = getattr(maps, "coarse_embedding", None)
-    if coarse is None:
-        coarse = np.moveaxis(maps.cue.embedding, 0, 2)
+    coarse = result.coarse_embedding
     shape = np.array(result.image.shape)
     cell = np.ceil(shape / coarse.shape[:2]).astype(int).max()  # The last cells may overhang.
     rows, columns = (

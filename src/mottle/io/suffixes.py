@@ -1,0 +1,13 @@
+"""The endings by which image files, and files of their labels, are known."""
+
+import re
+
+TIFF_SUFFIXES = (
+    ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".qptiff", ".scn", ".bif", ".lsm",
+)  # fmt: skip
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", *TIFF_SUFFIXES)
+# What people, Cellpose, ilastik and QuPath add to an image's stem to name its mask or labels.
+LABEL_ENDING = re.compile(
+    r"(?<=.)[._ -](gt|truth|(cp_)?masks?|labels?|seg|(simple )?segmentation|pred(iction)?)$",
+    re.IGNORECASE,
+)
