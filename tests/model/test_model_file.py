@@ -1,8 +1,9 @@
 import base64
 import copy
 import json
+import shutil
 import tracemalloc
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,14 @@ from mottle.api import model_file
 from mottle.core.image import PixelSize
 
 METHODS = ["refined", "paper"]
-SAVED = Path(write_fixtures.__file__).parent
 ODD_VALUES = [None, True, -1, 0, 1, 3, 10**6, 10**12, 10**30, 0.5, 1e300, "", "Paper", [], [1], {}]
 
 
 @pytest.fixture(scope="module", params=METHODS)
 def model(request):
     fitted = mottle.fit(write_fixtures.textures(0), 4, method=request.param)
-    return replace(fitted, pixel_size=PixelSize(0.5, 0.5, "µm")).join([1, 3], "組織 <b>")
+    size = PixelSize(0.5, 0.25, "µm")
+    return replace(fitted, pixel_size=size, band_names=("r", "g", "b")).join([1, 3], "組織 <b>")
 
 
 @pytest.fixture
@@ -35,17 +36,72 @@ def test_a_loaded_model_is_the_saved_one(model, path):
     loaded, image = mottle.load(path), write_fixtures.textures(1)
     assert (loaded.fingerprint, repr(loaded)) == (model.fingerprint, repr(model))
     assert loaded.method == model.method
-    for name in ("memberships", "novelty", "regions"):
-        expected = getattr(model.segment(image), name)
-        np.testing.assert_array_equal(getattr(loaded.segment(image), name), expected)
+    assert (loaded.pixel_size, loaded.band_names) == (model.pixel_size, ("r", "g", "b"))
+    # A classifier may write another's recipe, which rounds differently.
+    rounding = 0 if type(loaded.classifier) is type(model.classifier) else 1e-5
+    for name in ("classes", "memberships", "novelty", "regions"):
+        found, expected = (getattr(each.segment(image), name) for each in (loaded, model))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=rounding)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_model_saved_earlier_gives_the_classes_it_gave_then(method):
-    classes = mottle.load(SAVED / f"{method}.mottle").segment(write_fixtures.textures(1)).classes
-    expected = mottle.read_labels(SAVED / f"{method}.png")
-    assert len(np.unique(expected)) == 4
-    assert (classes == expected).mean() > 0.999
+def rewrite(path, change):
+    """Change a file's content in place, and keep its checksum right."""
+    document = json.loads(path.read_text())
+    change(document["model"])
+    path.write_text(json.dumps(document | {"sha256": model_file.digest(document["model"])}))
+
+
+def test_the_state_is_flat(path):
+    for value in json.loads(path.read_text())["model"]["state"].values():
+        if isinstance(value, dict):
+            assert value.keys() == {"dtype", "shape", "data"}
+        elif isinstance(value, list):
+            assert all(isinstance(item, int | str) for item in value)
+
+
+@pytest.mark.parametrize(
+    ("method", "kept", "value"),
+    [(mottle.Refined, "merge", "formula"), (mottle.Paper, "min_share", 0.25)],
+)
+def test_settings_come_back_and_never_damage_a_model(method, kept, value, halves, tmp_path):
+    path = tmp_path / "a.mottle"
+    mottle.fit(halves, 2, method=method(**{kept: value})).save(path)
+    assert mottle.load(path).method == method(**{kept: value})
+    rewrite(path, lambda content: content.update(settings={"from_a_later_day": 1, kept: value}))
+    assert mottle.load(path).method == method(**{kept: value})
+    rewrite(path, lambda content: content.update(settings={kept: "unheard of"}))
+    assert mottle.load(path).method == method()
+    rewrite(path, lambda content: content.pop("settings"))
+    assert mottle.load(path).method == method()
+
+
+def test_a_subclass_of_a_method_saves(halves, tmp_path):
+    @dataclass(frozen=True)
+    class Logged(mottle.Refined):
+        log: object = print
+
+    model = replace(mottle.fit(halves, 2), method=Logged(merge="formula"))
+    model.save(tmp_path / "a.mottle")
+    loaded = mottle.load(tmp_path / "a.mottle")
+    assert (loaded.method, loaded.fingerprint) == (
+        mottle.Refined(merge="formula"),
+        model.fingerprint,
+    )
+
+
+def test_an_unknown_recipe_asks_for_a_newer_mottle(path):
+    rewrite(path, lambda content: content.update(recipe="os:system"))
+    with pytest.raises(MottleError, match="recipe 'os:system', which needs a newer Mottle"):
+        mottle.load(path)
+
+
+def test_every_value_of_the_state_is_needed(path):
+    good = path.read_text()
+    for name in json.loads(good)["model"]["state"]:
+        path.write_text(good)
+        rewrite(path, lambda content, name=name: content["state"].pop(name))
+        with pytest.raises(MottleError, match=f"damaged model file: {name} is missing"):
+            mottle.load(path)
 
 
 def test_an_editors_line_ends_and_byte_order_mark_do_no_harm(model, path):
@@ -71,10 +127,12 @@ def test_a_failed_save_keeps_the_older_file(model, path, monkeypatch):
         (b"", "not a Mottle model"),
         (b"\x80\x04K\x01.", "not a Mottle model"),
         (b"[" * 100_000, "not a Mottle model"),
-        (b'{"format": "mottle model", "version": 2}', "model format 2, .* reads format 1"),
+        (b'{"format": "mottle model", "version": 3}', "model format 3, .* reads formats up to 2"),
+        (b'{"format": "mottle model", "version": [1]}', r"model format \[1\]"),
+        (b'{"format": "mottle model", "version": 2}', "damaged"),
         (b'{"format": "mottle model", "version": 1}', "damaged"),
     ],
-    ids=["empty", "pickle", "deep", "newer", "bare"],
+    ids=["empty", "pickle", "deep", "newer", "odd", "bare", "older and bare"],
 )
 def test_other_files_are_refused(content, message, tmp_path):
     (tmp_path / "x").write_bytes(content)
@@ -124,7 +182,22 @@ def variants(node):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_wrong_values_under_a_right_checksum_are_refused_or_harmless(path):
-    document, image = json.loads(path.read_text()), write_fixtures.textures(1)[40:88, 40:88]
+    assert_variants_harmless(path, write_fixtures.textures(1)[40:88, 40:88])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("name", "upgraded"), [("lit", True), ("ramp", True), ("ramp", False), ("paper", False)]
+)
+def test_so_are_those_of_older_models(name, upgraded, tmp_path):
+    path = Path(shutil.copy(write_fixtures.V1 / f"{name}.mottle", tmp_path))
+    if upgraded:
+        mottle.load(path).save(path)
+    assert_variants_harmless(path, np.load(write_fixtures.V1 / f"{name}.npz")["image"][:48, :48])
+
+
+def assert_variants_harmless(path, image):
+    document = json.loads(path.read_text())
     assert mottle.load(path).segment(image).memberships.size  # Compiles outside the measurement.
     messages = []
     tracemalloc.start()

@@ -1,44 +1,44 @@
-"""Model files: JSON that mirrors a model's dataclasses. docs/models.md gives the format.
-
-Loading builds only the types that the fields' annotations name, and each checks its own values.
-"""
+"""Model files: a flat state under a recipe's name, as JSON. docs/models.md gives the format."""
 
 import base64
+import contextlib
 import hashlib
-import importlib
 import json
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from pkgutil import resolve_name
+from typing import Any, cast
 
 import numpy as np
 
 from mottle.api.model import Model
+from mottle.api.upgrades import UPGRADES
 from mottle.core.errors import MottleError
-from mottle.core.protocols import Classifier, Method
+from mottle.core.image import PixelSize
+from mottle.core.protocols import Method
+from mottle.core.state import State, Stored
+from mottle.features.scale_state import scale_from_state, scale_to_state
 from mottle.io.atomic import atomic_path
 
 FORMAT = "mottle model"
-VERSION = 1
+VERSION = 2
 # A hundred times a large model. It bounds the memory that loading takes.
 MOST_BYTES = 64 * 2**20
-# The types that may stand in a field of each protocol, and their modules.
-_CHOICES: dict[Any, dict[str, str]] = {
-    Method: {"Paper": "mottle.methods.paper", "Refined": "mottle.methods.refined"},
-    Classifier: {
-        "PaperClassifier": "mottle.methods.paper.classifier",
-        "RefinedClassifier": "mottle.methods.refined.classifier",
-    },
+# Each recipe's classifier, and its method's settings. Only those in use are imported.
+RECIPES = {
+    "cell_scores": ("mottle.methods.cell_scores:CellScores", "mottle.methods.refined:Refined"),
+    "paper": ("mottle.methods.paper:PaperClassifier", "mottle.methods.paper:Paper"),
 }
 _DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<i8", "<f4", "<f8")
+# What reading JSON of an unexpected form raises.
+_MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
     """Write a model, replacing any file at `path` only once the new one is whole."""
-    content = _encode(model)
+    content = _content(model)
     document = {"format": FORMAT, "version": VERSION, "sha256": digest(content), "model": content}
     with atomic_path(Path(path)) as partial:
         partial.write_text(json.dumps(document, indent=1) + "\n", encoding="ascii")
@@ -47,28 +47,34 @@ def save(model: Model, path: str | PathLike[str]) -> None:
 def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote.
 
-    The file holds no code. One that is damaged, or in another version of the format, raises
-    `MottleError`.
+    The file holds no code. One from an older Mottle is upgraded. One that is damaged, or from a
+    newer Mottle, raises `MottleError`.
     """
     document = _read_document(path)
-    if document.get("version") != VERSION:
+    version = document.get("version")
+    if type(version) is not int or version not in (*UPGRADES, VERSION):
         raise MottleError(
-            f"{path} has model format {document.get('version')!r:.20}, but this version of "
-            f"Mottle reads format {VERSION}"
+            f"{path} has model format {version!r:.20}, but this version of Mottle reads formats "
+            f"up to {VERSION}"
         )
     try:
         content = document["model"]
         if document["sha256"] != digest(content):
             raise MottleError("its checksum does not match its content")
-        return _decode(content, Model, "model")
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        for older in range(version, VERSION):
+            content = UPGRADES[older](content)
+        recipe = content["recipe"]
+        if recipe in RECIPES:
+            return _model(content)
+    except _MALFORMED as error:
         cause = error if isinstance(error, MottleError) else "its fields do not fit together"
         raise MottleError(f"{path} is a damaged model file: {cause}") from error
+    raise MottleError(f"{path} has the recipe {recipe!r:.40}, which needs a newer Mottle")
 
 
 def fingerprint(model: Model) -> str:
-    """The checksum that the model's file has."""
-    return digest(_encode(model))
+    """The checksum of the file that `save` would write."""
+    return digest(_content(model))
 
 
 def digest(content: Any) -> str:
@@ -94,6 +100,53 @@ def _read_document(path: str | PathLike[str]) -> dict[str, Any]:
     return document
 
 
+def _content(model: Model) -> dict[str, Any]:
+    classifier, size = cast(Stored, model.classifier), model.pixel_size
+    state = {
+        "class_names": model.names,
+        "joins": model.groups,
+        "band_names": vars(model)["band_names"],
+        "color_given": model.color_given,
+        **({f"pixel_size.{key}": getattr(size, key) for key in ("y", "x", "unit")} if size else {}),
+        **scale_to_state(model.scale),
+        **classifier.to_state(),
+    }
+    # What a subclass adds is left out, since the model comes back with the method itself.
+    settings = fields(resolve_name(RECIPES[classifier.recipe][1]))
+    return {
+        "recipe": classifier.recipe,
+        "settings": {each.name: _encode(getattr(model.method, each.name)) for each in settings},
+        "state": {name: _encode(value) for name, value in state.items()},
+    }
+
+
+def _model(content: dict[str, Any]) -> Model:
+    classifier, method = map(resolve_name, RECIPES[content["recipe"]])
+    state = State({name: _decode(value, name) for name, value in content["state"].items()})
+    size = None
+    if state.has("pixel_size"):
+        sides = state.number("pixel_size.y"), state.number("pixel_size.x")
+        size = PixelSize(*sides, state.text("pixel_size.unit"))
+    return Model(
+        method=_with_settings(method(), content.get("settings")),
+        scale=scale_from_state(state),
+        classifier=classifier.from_state(state),
+        pixel_size=size,
+        color_given=state.choice("color_given", False, True),
+        groups=state.items("joins", int),
+        names=state.items("class_names", str),
+        band_names=state.items("band_names", str),
+    )
+
+
+def _with_settings(method: Any, record: Any) -> Method:
+    """A method with each recorded setting that it accepts. The rest keep their defaults."""
+    for name, value in record.items() if isinstance(record, dict) else ():
+        with contextlib.suppress(*_MALFORMED):
+            method = replace(method, **{name: value})
+    return method
+
+
 def _encode(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         little = value.astype(value.dtype.newbyteorder("<"))
@@ -103,71 +156,21 @@ def _encode(value: Any) -> Any:
         return value.item()
     if isinstance(value, tuple):
         return [_encode(item) for item in value]
-    if isinstance(value, NoneType | bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float | str):
         return value
-    kind = type(value)
-    if not (is_dataclass(kind) and kind.__module__.startswith("mottle.")):
-        raise MottleError(f"a model that holds a {kind.__name__} cannot be saved")
-    content = {each.name: _encode(getattr(value, each.name)) for each in fields(kind) if each.init}
-    return {"type": kind.__name__, **content}
+    raise MottleError(f"a model that holds a {type(value).__name__} cannot be saved")
 
 
-def _decode(value: Any, kind: Any, name: str) -> Any:
-    """`value` as the annotated `kind`."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
-        for option in arguments:
-            if _has_form(value, option):
-                return _decode(value, option, name)
-    elif _has_form(value, kind):
-        if kind is np.ndarray:
-            return _decode_array(value, name)
-        if isinstance(value, dict):
-            if kind in _CHOICES:
-                kind = getattr(
-                    importlib.import_module(_CHOICES[kind][value["type"]]), value["type"]
-                )
-            return _decode_fields(value, kind, name)
-        if isinstance(value, list):
-            kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-            return tuple(_decode(*pair, name) for pair in zip(value, kinds, strict=True))
+def _decode(value: Any, name: str) -> Any:
+    """An array's values come from the file's own bytes, so no stated shape can allocate more."""
+    if not isinstance(value, dict):
         return value
-    raise MottleError(f"{name} has the wrong kind of value")
-
-
-def _has_form(value: Any, kind: Any) -> bool:
-    """Whether `value` is how `_encode` writes a `kind`."""
-    if get_origin(kind) is Literal:
-        return any(type(value) is type(option) and value == option for option in get_args(kind))
-    if get_origin(kind) is tuple:
-        return isinstance(value, list)
-    if isinstance(value, dict):
-        if is_dataclass(kind):
-            return value.get("type") == getattr(kind, "__name__", None)
-        return kind in _CHOICES if "type" in value else kind is np.ndarray
-    if type(value) in (int, float):
-        return kind in (float, type(value)) and abs(value) < (2**63 if kind is int else math.inf)
-    return kind is type(value) or (kind is Any and value is None)
-
-
-def _decode_fields(value: dict[str, Any], kind: Any, name: str) -> Any:
-    names = [each.name for each in fields(kind) if each.init]
-    if value.keys() != {"type", *names}:
-        raise MottleError(f"{name} has missing or unknown fields")
-    kinds = get_type_hints(kind)
-    return kind(**{key: _decode(value[key], kinds[key], f"{name}.{key}") for key in names})
-
-
-def _decode_array(value: dict[str, Any], name: str) -> np.ndarray:
-    """The values come from the file's own bytes, so no stated shape can allocate more."""
     if value["dtype"] not in _DTYPES:
-        raise MottleError(f"{name} has an unknown dtype")
+        raise MottleError(f"{name!r:.40} has an unknown dtype")
     flat = np.frombuffer(base64.b64decode(value["data"], validate=True), value["dtype"])
     shape = value["shape"]
     if not all(type(n) is int and 0 <= n <= MOST_BYTES for n in shape) or len(shape) > 8:
-        raise MottleError(f"{name} has an impossible shape")
+        raise MottleError(f"{name!r:.40} has an impossible shape")
     if math.prod(shape) != flat.size:
-        raise MottleError(f"{name} does not hold as many values as its shape says")
-    if not np.isfinite(flat).all():
-        raise MottleError(f"{name} holds values that are not finite")
+        raise MottleError(f"{name!r:.40} does not hold as many values as its shape says")
     return flat.astype(flat.dtype.newbyteorder("=")).reshape(shape)

@@ -8,10 +8,9 @@ import numpy as np
 from mottle.clustering.seeds import choose_seeds
 from mottle.compute.packs import padded
 from mottle.compute.threads import run_each
-from mottle.core.errors import MottleError, check_table
+from mottle.core.errors import MottleError
 from mottle.embedding.placement import place
 from mottle.embedding.stress import classical_scaling, distances_between, minimise_stress
-from mottle.features.window_histograms import MOST_BINS
 
 MOST_NODES = 1024
 MOST_DIMENSIONS = 256
@@ -57,15 +56,6 @@ class CoarseEmbedding:
     features: np.ndarray
     positions: np.ndarray
     shares: np.ndarray
-
-    def __post_init__(self) -> None:
-        check_table("the nodes' features", self.features, (MOST_NODES, MOST_BINS))
-        check_table("the nodes' positions", self.positions, (MOST_NODES, MOST_DIMENSIONS))
-        check_table("the nodes' shares", self.shares, (MOST_NODES,))
-        if not len(self.features) == len(self.positions) == len(self.shares):
-            raise MottleError("the nodes' features, positions and shares differ in number")
-        if self.shares.min() < 0 or abs(self.shares.sum() - 1) > 1e-3:
-            raise MottleError("the nodes' shares do not sum to 1")
 
     @classmethod
     def fit(

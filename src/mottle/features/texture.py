@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from mottle.compute.packs import PACK, full, read, whole_packs
 from mottle.compute.products import matmul
 from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.compute.vectors import root, write
-from mottle.core.errors import MottleError, check_table
+from mottle.core.errors import MottleError
+from mottle.core.state import State, up_to
 from mottle.features.color import Planes
 from mottle.features.components import principal_axes
 from mottle.features.grids import blur, flat, grid_shape, halve, local_means
+from mottle.features.scale_state import MOST_BANDS
 
 CELL = 4
 # How far past a cell its features look: the filters, then the filling of masked pixels.
@@ -47,10 +50,17 @@ class Describer:
     mix: np.ndarray
     mixed: bool
 
-    def __post_init__(self) -> None:
-        check_table("the band weights", self.mix, (MOST_PLANES, 1 << 16))
-        if len(self.mix) > self.mix.shape[1]:
-            raise MottleError("the band weights have more planes than bands")
+    def to_state(self) -> dict[str, Any]:
+        """Its values, for a classifier's state."""
+        return {"describer.mix": self.mix, "describer.mixed": self.mixed}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The describer whose `to_state` gave these values."""
+        mix = state.array("describer.mix", up_to(MOST_PLANES), up_to(MOST_BANDS))
+        if len(mix) > mix.shape[1]:
+            raise MottleError("describer.mix has more planes than bands")
+        return cls(mix, state.choice("describer.mixed", False, True))
 
     @property
     def n_planes(self) -> int:

@@ -1,7 +1,6 @@
-"""Write the saved models, and their expected classes, that guard the file format.
+"""Write `v1/maps.npz`: samples of all the maps that each model of format 1 gave in its day.
 
-Run `python tests/model/saved/write_fixtures.py` only together with a new `model_file.VERSION`:
-any other change that needs it would alter the classes of models that users have saved.
+Run it only with Mottle 0.1.0 (commit 4bb6f64), which also wrote the models and their classes.
 """
 
 from pathlib import Path
@@ -9,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import mottle
+
+V1 = Path(__file__).with_name("v1")
 
 
 def textures(seed):
@@ -23,10 +24,29 @@ def textures(seed):
     return (image + noise.T[..., None] * 10).astype(np.uint8)
 
 
+def segment(model, image, **options):
+    return model.segment(image, channel_axis=-1 if image.ndim == 3 else None, **options)
+
+
+def sample_maps(model, image):
+    """The maps of a crop with ragged sides and a hole, at some of its pixels and cells."""
+    image = image[:-3, :-5]
+    rows, columns = np.indices(image.shape[:2])
+    result = segment(model, image, mask=np.hypot(rows - 30, columns - 50) > 14)
+    classifier = model.classifier
+    cue = classifier.apply(model.scale.planes(result.image), 1).cue
+    names = "memberships", "confidence", "novelty", "embedding"
+    return {
+        **{name: getattr(result, name)[::-11, ::-11] for name in names},
+        "cue_embedding": cue.embedding[:, ::-5, ::-5],
+        "cue_memberships": cue.memberships[:, ::-3, ::-3],
+        "sizes": np.array([classifier.window, classifier.halo, classifier.alignment, cue.cell]),
+    }
+
+
 if __name__ == "__main__":
-    for method in ("refined", "paper"):
-        model = mottle.fit(textures(0), 4, method=method)
-        model.save(Path(__file__).with_name(f"{method}.mottle"))
-        mottle.write_labels(
-            Path(__file__).with_name(f"{method}.png"), model.segment(textures(1)).classes
-        )
+    maps = {}
+    for path in sorted(V1.glob("*.mottle")):
+        sampled = sample_maps(mottle.load(path), np.load(path.with_suffix(".npz"))["image"])
+        maps |= {f"{path.stem}.{name}": values for name, values in sampled.items()}
+    np.savez_compressed(V1 / "maps.npz", **maps)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from mottle.clustering.sweep import memberships_of
 from mottle.compute.jit import kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.threads import run_each
-from mottle.core.errors import MottleError, check_number, check_table, check_whole
+from mottle.core.errors import MottleError
 from mottle.core.protocols import TextureCue
-from mottle.embedding.coarse import MOST_DIMENSIONS, CoarseEmbedding, node_places
+from mottle.core.state import State, up_to
+from mottle.embedding.coarse import MOST_DIMENSIONS, MOST_NODES, CoarseEmbedding, node_places
 from mottle.embedding.fine import NodeGrid, embed_pixels
 from mottle.features.color import Planes
 from mottle.features.window_histograms import HistogramBins
@@ -37,14 +39,6 @@ class Embedder:
     reach: int
     filtering: float
     fine_steps: int
-
-    def __post_init__(self) -> None:
-        check_whole("level", self.level, least=0, most=MOST_LEVEL)
-        check_whole("reach", self.reach, most=MOST_REACH)
-        check_number("filtering", self.filtering, least=1e-6, most=1e15)
-        check_whole("fine_steps", self.fine_steps, least=0, most=MOST_STEPS)
-        if self.coarse.features.shape[1] != self.bins.size:
-            raise MottleError("the nodes' features do not match the histograms' bins")
 
     @property
     def stride(self) -> int:
@@ -98,17 +92,64 @@ class PaperClassifier:
     `usual_distance` is how far from the nearest landmark nearly all fitted pixels were.
     """
 
+    recipe: ClassVar[str] = "paper"
     embedder: Embedder
     centers: np.ndarray
     m: float
     usual_distance: float
 
-    def __post_init__(self) -> None:
-        check_table("the class centres", self.centers, (255, MOST_DIMENSIONS))
-        check_number("m", self.m, above=1)
-        check_number("usual_distance", self.usual_distance, least=1e-3, most=1e15)
-        if not 3 <= self.centers.shape[1] == self.embedder.coarse.positions.shape[1]:
-            raise MottleError("the class centres do not match the embedding")
+    def to_state(self) -> dict[str, Any]:
+        """All that applying needs, by name."""
+        embedder, bins, nodes = self.embedder, self.embedder.bins, self.embedder.coarse
+        return {
+            "bins.window": bins.window,
+            "bins.color_bins": bins.color_bins,
+            "bins.gradient_bins": bins.gradient_bins,
+            "bins.gradient_max": bins.gradient_max,
+            "bins.color": bins.color,
+            "bins.n_planes": bins.n_planes,
+            "nodes.features": nodes.features,
+            "nodes.positions": nodes.positions,
+            "nodes.shares": nodes.shares,
+            "level": embedder.level,
+            "reach": embedder.reach,
+            "filtering": embedder.filtering,
+            "fine_steps": embedder.fine_steps,
+            "centers": self.centers,
+            "m": self.m,
+            "usual_distance": self.usual_distance,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The classifier whose `to_state` gave these values."""
+        bins = HistogramBins(
+            state.whole("bins.window"),
+            state.whole("bins.color_bins"),
+            state.whole("bins.gradient_bins"),
+            state.number("bins.gradient_max"),
+            state.choice("bins.color", "srgb", "bands"),
+            state.whole("bins.n_planes"),
+        )
+        shares = state.array("nodes.shares", up_to(MOST_NODES), least=0)
+        if abs(shares.sum() - 1) > 1e-3:
+            raise MottleError("nodes.shares must sum to 1")
+        positions = state.array("nodes.positions", len(shares), range(3, MOST_DIMENSIONS + 1))
+        features = state.array("nodes.features", len(shares), bins.size)
+        embedder = Embedder(
+            bins,
+            CoarseEmbedding(features, positions, shares),
+            state.whole("level", least=0, most=MOST_LEVEL),
+            state.whole("reach", most=MOST_REACH),
+            state.number("filtering", least=1e-6, most=1e15),
+            state.whole("fine_steps", least=0, most=MOST_STEPS),
+        )
+        return cls(
+            embedder,
+            state.array("centers", up_to(255), positions.shape[1]),
+            state.number("m", above=1),
+            state.number("usual_distance", least=1e-3, most=1e15),
+        )
 
     @property
     def n_classes(self) -> int:

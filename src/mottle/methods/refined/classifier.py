@@ -1,13 +1,14 @@
 """What the default method fits."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from mottle.core.errors import MottleError, check_number, check_table, check_whole
 from mottle.features.color import Planes
 from mottle.features.texture import MOST_PLANES, REACH, Describer
+from mottle.methods.cell_scores import CellScores, Light
 from mottle.methods.refined.colors import Gaussians
 from mottle.methods.refined.lighting import Lighting
 from mottle.methods.refined.novelty import Familiar
@@ -51,6 +52,7 @@ class RefinedClassifier:
     Classes past `len(rows)` are never given: the fit had too few distinct pixels for them.
     """
 
+    recipe: ClassVar[str] = CellScores.recipe
     describer: Describer
     embedder: Embedder
     scorer: CellScorer
@@ -88,6 +90,20 @@ class RefinedClassifier:
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
         return max(block_side(self.window), LIGHT_CELL, self.lighting.cell if self.lighting else 1)
+
+    def to_state(self) -> dict[str, Any]:
+        """The state of the `CellScores` that gives these maps."""
+        scorer, colors, wide, retouch = self.scorer, self.colors, self.lighting, self.colors.retouch
+        ends = retouch.light - retouch.light_range, retouch.light + retouch.light_range
+        image_light = Light(wide.cell, 1.0, 3.5, 2, 16.0, wide.low, wide.high) if wide else None
+        pixel_light = Light(LIGHT_CELL, retouch.power, retouch.blur, 1, 10.0, *ends)
+        return CellScores(
+            self.describer, image_light, pixel_light if retouch.light_range else None,
+            self.n_classes, scorer.window, scorer.discriminants, scorer.groups,
+            self.rows.astype(np.int64), scorer.depth, retouch.denoise,
+            colors.means, colors.deviations, colors.least, colors.strength,
+            **vars(self.embedder), **vars(self.familiar),
+        ).to_state()  # fmt: skip
 
     def apply(self, planes: Planes, workers: int) -> "RefinedMaps":
         """Describe an image by the fitted classes."""

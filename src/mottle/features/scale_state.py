@@ -1,0 +1,27 @@
+"""The flat state of a `ColorScale`. Every model file holds one, whatever its recipe."""
+
+from typing import Any
+
+from mottle.core.state import State, up_to
+from mottle.features.color import ColorScale
+
+MOST_BANDS = 1 << 16
+
+
+def scale_to_state(scale: ColorScale) -> dict[str, Any]:
+    """Its values, under names that start with "scale."."""
+    names = "color", "dtype", "full_scale", "low", "span", "axes"
+    return {f"scale.{name}": getattr(scale, name) for name in names}
+
+
+def scale_from_state(state: State) -> ColorScale:
+    """The scale that `scale_to_state` was given."""
+    low = state.array("scale.low", up_to(MOST_BANDS))
+    return ColorScale(
+        color=state.choice("scale.color", "srgb", "bands"),
+        dtype=state.text("scale.dtype"),
+        full_scale=state.number("scale.full_scale", above=0),
+        low=low,
+        span=state.array("scale.span", len(low), least=0),
+        axes=state.array("scale.axes", 3, len(low)),
+    )

@@ -1,0 +1,366 @@
+"""The "cell_scores" recipe, which applies the `Refined` models of Mottle 0.1.
+
+Linear discriminants score cells of texture, a Potts model smooths the scores, and each pixel adds
+the log density of its own colour. Saved models depend on every constant here: none may change.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mottle.compute.lazy import lazy
+from mottle.compute.products import matmul
+from mottle.compute.threads import run_bands
+from mottle.core.errors import MottleError
+from mottle.core.protocols import TextureCue
+from mottle.core.state import State, up_to
+from mottle.embedding.placement import place
+from mottle.embedding.stress import distances_between
+from mottle.features.color import Planes
+from mottle.features.enlarge import enlarge
+from mottle.features.grids import below_best, blur, blur_radius, flat, halve, local_means, soften
+from mottle.features.texture import CELL, REACH, Describer, color_unit
+
+# Blurs in cells.
+_CELL_BLUR = 0.6
+_CUE_BLUR = 0.7
+# Blurs in quarters of the window.
+_GUESS_BLUR = 1.5
+_EVIDENCE_BLUR = 0.6
+_NOVELTY_BLUR = 1.2
+# The Potts model: a cell's own evidence, which is capped, against its neighbours' votes.
+_MOST_EVIDENCE = 12.0
+_EVIDENCE_WEIGHT = 0.3
+_VOTE_WEIGHT = 5.0
+_ROUNDS = 2
+# The score of a class that has no map, and so may lie anywhere.
+_ANYWHERE_SCORE = -1.0
+# Chroma that is novel to a model of grey images.
+_TINTED = 10.0
+_MOST_CLUSTERS = 300
+
+
+@dataclass(frozen=True)
+class Light:
+    """A flat-field correction, which brings a local level from `low` to `high` to their middle.
+
+    The level is a `power` mean under a Gaussian of `blur` cells. `dark` is added before dividing.
+    """
+
+    cell: int
+    power: float
+    blur: float
+    passes: int
+    dark: float
+    low: float
+    high: float
+
+    @classmethod
+    def from_state(cls, state: State, name: str) -> Self | None:
+        """The correction of this name, if the state has it."""
+        if not state.has(name):
+            return None
+        power = state.number(f"{name}.power", least=-16, most=16)
+        if abs(power) < 1:
+            raise MottleError(f"{name}.power must not lie between -1 and 1")
+        low = state.number(f"{name}.low", least=-2e4, most=2e4)
+        return cls(
+            cell=state.choice(f"{name}.cell", 8, 16, 32, 64, 128),
+            power=power,
+            blur=state.number(f"{name}.blur", least=0.5, most=4),
+            passes=state.whole(f"{name}.passes", most=2),
+            dark=state.number(f"{name}.dark", least=1, most=100),
+            low=low,
+            high=state.number(f"{name}.high", least=low, most=2e4),
+        )
+
+    def radius(self, side: int) -> int:
+        """How many pixels away `level` looks."""
+        return (self.passes * blur_radius(self.blur) + 2) * max(self.cell, side)
+
+    def level(self, lightness: np.ndarray, weights: np.ndarray, side: int) -> np.ndarray:
+        """The level (1, h, w), on cells no smaller, of lightness on cells of `side` pixels."""
+        if self.power != 1:  # Divided by a mid grey, so that powers stay within float32.
+            lightness = ((np.maximum(lightness, 0) + self.dark) / 50) ** self.power
+        cells = np.stack([lightness * weights, weights], dtype=np.float32)
+        for _ in range((self.cell // side).bit_length() - 1):
+            cells = halve(cells)
+        level = np.zeros_like(cells[:1])
+        for _ in range(self.passes):  # A second pass follows a ramp up to the image's border.
+            level += local_means(np.stack([cells[0] - level[0] * cells[1], cells[1]]), self.blur)
+        if self.power == 1:
+            return level
+        return np.maximum(level, 1e-20) ** (1 / self.power) * 50 - self.dark
+
+    def gain(self, level: np.ndarray) -> np.ndarray:
+        """The factor that corrects lightness under a level."""
+        middle = (self.low + self.high) / 2
+        return (middle + self._floor) / (level.clip(self.low, self.high) + self._floor)
+
+    def even_out(self, colors: np.ndarray, gain: np.ndarray) -> np.ndarray:
+        """A copy of planes (P, H, W), with the first corrected by a gain (H, W)."""
+        return np.concatenate([(colors[:1] + self._floor) * gain - self._floor, colors[1:]])
+
+    @property
+    def _floor(self) -> float:
+        return self.dark + max(-self.low, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class CellScores:
+    """A fitted classifier. docs/models.md gives the shape and the meaning of each field."""
+
+    recipe: ClassVar[str] = "cell_scores"
+    describer: Describer
+    image_light: Light | None
+    pixel_light: Light | None
+    n_classes: int
+    window: int
+    discriminants: np.ndarray
+    cluster_maps: np.ndarray
+    class_maps: np.ndarray
+    depth: float
+    denoise: bool
+    means: np.ndarray
+    deviations: np.ndarray
+    least_density: float
+    strength: float
+    axes: np.ndarray
+    landmarks: np.ndarray
+    positions: np.ndarray
+    whiten: np.ndarray
+    centers: np.ndarray
+    radii: np.ndarray
+
+    def to_state(self) -> dict[str, Any]:
+        """All that applying needs, by name."""
+        state = dict(vars(self))
+        for name in ("image_light", "pixel_light"):
+            if light := state.pop(name):
+                state |= {f"{name}.{key}": value for key, value in vars(light).items()}
+        return state.pop("describer").to_state() | state
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The classifier whose `to_state` gave these values."""
+        describer, n_classes = Describer.from_state(state), state.whole("n_classes")
+        size, clusters = describer.size, up_to(_MOST_CLUSTERS)
+        maps = state.array("cluster_maps", clusters, dtype="int64", least=0)
+        if len(set(maps)) != maps.max() + 1:
+            raise MottleError("cluster_maps leaves a map without a cluster")
+        rows = state.array("class_maps", up_to(n_classes), dtype="int64", least=-1, most=maps.max())
+        landmarks = state.array("landmarks", up_to(32), 8)
+        radii = state.array("radii", clusters, least=1e-3)
+        return cls(
+            describer=describer,
+            image_light=Light.from_state(state, "image_light"),
+            pixel_light=Light.from_state(state, "pixel_light"),
+            n_classes=n_classes,
+            window=state.whole("window", most=512),
+            discriminants=state.array("discriminants", len(maps), size + 1),
+            cluster_maps=maps,
+            class_maps=rows,
+            depth=state.number("depth", least=0, most=100),
+            denoise=state.choice("denoise", False, True),
+            means=state.array("means", len(rows), describer.n_planes),
+            deviations=state.array("deviations", len(rows), describer.n_planes, least=1e-3),
+            least_density=state.number("least_density", least=-1e4, most=1e4),
+            strength=state.number("strength", least=0, most=100),
+            axes=state.array("axes", 8, size + 1),
+            landmarks=landmarks,
+            positions=state.array("positions", len(landmarks), range(3, 9)),
+            whiten=state.array("whiten", size, size + 1),
+            centers=state.array("centers", len(radii), size),
+            radii=radii,
+        )
+
+    @property
+    def block(self) -> int:
+        """The side of novelty's cells: a power of two near a quarter of the window."""
+        return max(CELL, 2 ** round(math.log2(self.window / 4)))
+
+    @property
+    def cell(self) -> int:
+        """The side of the cells that are scored."""
+        return max(CELL, self.block // 2)
+
+    @property
+    def quarter(self) -> float:
+        """A quarter of the window, in cells."""
+        return max(self.window / (4 * self.cell), 0.25)
+
+    @property
+    def halo(self) -> int:
+        """How far from a pixel `apply` looks."""
+        blurs = _CELL_BLUR, _GUESS_BLUR * self.quarter, *[self.quarter] * _ROUNDS
+        scores = (sum(map(blur_radius, blurs)) + 2) * self.cell + REACH
+        pixels = self.pixel_light.radius(self.cell) if self.pixel_light else 0
+        return max(scores, pixels) + (self.image_light.radius(1) if self.image_light else 0)
+
+    @property
+    def alignment(self) -> int:
+        """The side of the largest cells that any map is computed on."""
+        lights = self.image_light, self.pixel_light
+        return max(16, self.block, *(light.cell for light in lights if light))
+
+    def apply(self, planes: Planes, workers: int) -> "CellMaps":
+        """Describe an image by the fitted classes."""
+        return CellMaps(self, planes, workers)
+
+
+@dataclass(frozen=True, eq=False)
+class CellMaps:
+    """The `ClassMaps` of one image."""
+
+    fitted: CellScores
+    planes: Planes
+    workers: int
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """(H, W) int32: the argmax of `memberships`, plus 1."""
+        return self._paint(lambda shares: shares.argmax(axis=0) + 1, 1, np.int32)[..., 0]
+
+    @lazy
+    def memberships(self) -> np.ndarray:
+        """(H, W, K) float32, summing to 1. Classes past those of `class_maps` have none."""
+        return self._paint(lambda shares: shares, self.fitted.n_classes, np.float32)
+
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """(H, W) float32: the largest membership."""
+        return self._paint(lambda shares: shares.max(axis=0), 1, np.float32)[..., 0]
+
+    @lazy
+    def embedding(self) -> np.ndarray:
+        """(H, W, d) float32: the window's place among the landmarks."""
+        fitted = self.fitted
+        points = self._project(fitted.axes, self._features, fitted.quarter)
+        distances = distances_between(fitted.landmarks, flat(points))
+        start = flat(points)[: fitted.positions.shape[1]]
+        cells = place(distances, fitted.positions, start, steps=1, workers=self.workers)[0]
+        pixels = self._enlarge(cells.reshape(-1, *points.shape[1:]), fitted.cell)
+        return np.stack(list(pixels * self._valid), axis=2)
+
+    @lazy
+    def novelty(self) -> np.ndarray:
+        """(H, W) float32: the distance to the nearest cluster, in that cluster's radii."""
+        fitted = self.fitted
+        blocks = halve(self._features) if fitted.block > fitted.cell else self._features
+        sigma = _NOVELTY_BLUR * fitted.quarter * fitted.cell / fitted.block
+        points = self._project(fitted.whiten, blocks, sigma)
+        ratios = distances_between(fitted.centers, flat(points)) / fitted.radii[:, None]
+        novelty = self._enlarge(ratios.min(axis=0).reshape(1, *points.shape[1:]), fitted.block)[0]
+        if self.planes.color == "srgb" and len(self._colors) == 1:
+            novelty = np.maximum(novelty, np.hypot(*self.planes.values[1:]) / _TINTED)
+        return novelty * self._valid
+
+    @lazy
+    def cue(self) -> TextureCue:
+        """The cells' projected features, and their memberships by their mean colours."""
+        fitted, colors = self.fitted, self._cell_colors
+        if light := fitted.pixel_light:
+            step = max(light.cell // fitted.cell, 1)
+            rows, columns = (np.arange(length) // step for length in colors.shape[1:])
+            level = self._level(light)[0].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+            colors = light.even_out(colors, light.gain(level))
+        shares = self._shares(flat(self._scores).copy(), flat(colors)).reshape(self._scores.shape)
+        points = self._project(fitted.axes, self._features, _CUE_BLUR)
+        height, width = (-(-length // fitted.cell) for length in self.planes.shape)
+        inside = np.s_[:, :height, :width]
+        return TextureCue(points[inside].copy(), shares[inside].copy(), fitted.cell)
+
+    @lazy
+    def _valid(self) -> np.ndarray:
+        return np.ones(self.planes.shape, bool) if self.planes.mask is None else self.planes.mask
+
+    @lazy
+    def _colors(self) -> np.ndarray:
+        colors, light = self.fitted.describer.colors(self.planes), self.fitted.image_light
+        if light is None:
+            return colors
+        gain = light.gain(light.level(colors[0], self._valid, 1))
+        return light.even_out(colors, self._enlarge(gain, light.cell)[0]) * self._valid
+
+    @lazy
+    def _features(self) -> np.ndarray:
+        describer, cell = self.fitted.describer, self.fitted.cell
+        return describer.describe(self._colors, self.planes.mask, cell, self.workers)
+
+    @lazy
+    def _cell_colors(self) -> np.ndarray:
+        weights = np.maximum(self._features[-1], 1e-6)
+        planes = range(len(self._colors))
+        return np.stack([self._features[plane] / (color_unit(plane) * weights) for plane in planes])
+
+    def _level(self, light: Light) -> np.ndarray:
+        return light.level(self._cell_colors[0].clip(0, 150), self._features[-1], self.fitted.cell)
+
+    @lazy
+    def _pixel_colors(self) -> np.ndarray:
+        colors, light = self._colors, self.fitted.pixel_light
+        if self.fitted.denoise:  # A 3×3 binomial filter that leaves masked pixels out.
+            sums = np.concatenate([colors, self._valid[None]], dtype=np.float32)
+            for _ in range(2):
+                sums = np.pad(sums, [(0, 0), (1, 1), (0, 0)])
+                sums = (2 * sums[:, 1:-1] + sums[:, :-2] + sums[:, 2:]).swapaxes(1, 2)
+            colors = sums[:-1] / np.maximum(sums[-1], 1)
+        if light is None:
+            return colors
+        level = self._enlarge(self._level(light), max(light.cell, self.fitted.cell))[0]
+        return light.even_out(colors, light.gain(level))
+
+    @lazy
+    def _scores(self) -> np.ndarray:
+        """Each class's score (K, h, w) on the cells, after mean-field steps of the Potts model."""
+        fitted, quarter, weights = self.fitted, self.fitted.quarter, self._features[-1]
+        linear = matmul(fitted.discriminants, flat(self._features)).reshape(-1, *weights.shape)
+        linear = blur(linear, _CELL_BLUR) * (weights > 0)
+        maps = [linear[fitted.cluster_maps == at] for at in range(fitted.cluster_maps.max() + 1)]
+        scores = below_best(np.stack([each.max(axis=0) for each in maps]), _MOST_EVIDENCE)
+        evidence = _EVIDENCE_WEIGHT * blur(scores, _EVIDENCE_BLUR * quarter)
+        votes = 2 * blur(scores, _GUESS_BLUR * quarter)
+        for _ in range(_ROUNDS):
+            votes = _VOTE_WEIGHT * blur(soften(votes, weights)[0], quarter) + evidence
+        # A cell at the image's or the mask's edge has fewer neighbours, but is no less sure.
+        votes /= np.maximum(blur(weights[None], quarter), 0.1)
+        scores = below_best(votes, fitted.depth)[fitted.class_maps]
+        scores[fitted.class_maps < 0] = _ANYWHERE_SCORE
+        return scores
+
+    def _shares(self, scores: np.ndarray, colors: np.ndarray) -> np.ndarray:
+        """The softmax (K, n) of scores, which are used up, plus the log densities of colours."""
+        fitted, count = self.fitted, colors.shape[1]
+        for score, mean, deviation in zip(scores, fitted.means, fitted.deviations, strict=True):
+            squares = np.square((colors - mean[:, None]) / deviation[:, None]).sum(axis=0)
+            density = -np.log(deviation).sum() - fitted.least_density - squares / 2
+            # It levels off below 0, so a colour that no class has favours none much.
+            score[:count] += fitted.strength * density / (1 - 2 * np.minimum(density, 0))
+        return soften(scores, np.ones_like(scores[0]))[0][:, :count]
+
+    def _paint(self, pick: Callable[[np.ndarray], Any], depth: int, dtype: type) -> np.ndarray:
+        """(H, W, depth): what `pick` takes from the memberships (K, n) of each band of rows."""
+        height, width = shape = self.planes.shape
+        scores, colors, valid = self._scores, self._pixel_colors, self._valid
+        out: np.ndarray = np.zeros((height, width, depth), dtype)
+
+        def paint(start: int, stop: int) -> None:
+            enlarged = enlarge(scores, self.fitted.cell, shape, start, stop)
+            maps = np.atleast_2d(pick(self._shares(enlarged, flat(colors[:, start:stop]))))
+            maps *= valid[start:stop].ravel()
+            out[start:stop].reshape(-1, depth)[:, : len(maps)] = maps.T
+
+        run_bands(paint, rows=height, row_cost=width, workers=self.workers)
+        return out
+
+    def _project(self, matrix: np.ndarray, features: np.ndarray, sigma: float) -> np.ndarray:
+        """Local means of an affine map of weighted features."""
+        points = matmul(matrix, flat(features)).reshape(-1, *features.shape[1:])
+        return local_means(np.concatenate([points, features[-1:]]), sigma, self.workers)
+
+    def _enlarge(self, maps: np.ndarray, cell: int) -> np.ndarray:
+        height, width = shape = self.planes.shape
+        return enlarge(maps, cell, shape, 0, height)[:, : height * width].reshape(-1, *shape)
