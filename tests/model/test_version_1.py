@@ -74,3 +74,11 @@ def test_it_gives_the_classes_of_an_image_that_it_was_not_fitted_on(method):
     wanted = mottle.read_labels(V1.parent / f"{method}.png")
     assert len(np.unique(wanted)) == 4
     assert (classes == wanted).mean() > 0.999
+
+
+def test_bands_are_still_clipped_half_their_range_past_it():
+    model = mottle.load(V1 / "bands.mottle")
+    image = np.load(V1 / "bands.npz")["image"].astype(np.float32)
+    image[0, :2] = [[-1e6], [1e6]]
+    planes = model.scale.planes(segment(model, image).image).values
+    assert (planes.min(), planes.max()) == (-50, 150)
