@@ -1,16 +1,21 @@
 """Keep compiled kernels on disk, load them quickly, and say so when one has to be compiled."""
 
 import contextlib
+import hashlib
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 from mottle.compute.lazy import lazy
-from mottle.locks import exclusive
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^(?:from|import) (mottle[\w.]*)", re.MULTILINE)
 
 
 class KernelCache(NullCache):
@@ -18,13 +23,18 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        # Taken on import, since the files may have changed by the time that the kernel compiles.
+        self._stamp = _stamp(Path(function.__code__.co_filename))
 
     @lazy
     def _disk(self) -> Any:
         try:
-            return FunctionCache(self._function)  # Beside the source, or else in the user's cache.
+            disk: Any = FunctionCache(self._function)  # Beside the source, or in the user's cache.
         except RuntimeError:
             return None
+        # Numba's own stamp misses the helpers and constants that a kernel takes from other files.
+        disk._cache_file._source_stamp = disk._cache_file._source_stamp, self._stamp
+        return disk
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """The compiled code for a signature, or None, upon which Numba compiles it."""
@@ -41,10 +51,31 @@ class KernelCache(NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         """Keep compiled code. If the disk is full, the next process compiles it again."""
+        from filelock import FileLock
+
         if self._disk is not None:
             # Unlocked, two processes could give one file name to the code of two signatures.
-            with contextlib.suppress(OSError), exclusive(self._disk.cache_path):
+            with contextlib.suppress(OSError), FileLock(Path(self._disk.cache_path, ".lock")):
                 self._disk.save_overload(sig, cres)
+
+
+@cache
+def _stamp(source: Path) -> bytes:
+    """A hash of a file and of every module of Mottle that it imports, directly or not."""
+    files = [source] if source.is_file() else []
+    for file in files:
+        files += [each for each in _read(file)[1] if each not in files]
+    return hashlib.sha256(b"".join(_read(file)[0] for file in files)).digest()
+
+
+@cache
+def _read(file: Path) -> tuple[bytes, list[Path]]:
+    """A file's hash, and the files that it imports. A package stands for all of its own."""
+    text, imported = file.read_bytes(), []
+    for name in _IMPORT.findall(text):
+        path = _SOURCE_ROOT.joinpath(*name.decode().split("."))
+        imported += sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    return hashlib.sha256(text).digest(), imported
 
 
 @cache

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mottle.cli.batch.locking import exclusive
 from mottle.core.errors import MottleError
 from mottle.io.atomic import write_atomically
-from mottle.locks import exclusive
 
 FOLDER = ".mottle"
 _KEPT = ("source", "content", "outputs", "summary")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mottle.cli.batch.locking import exclusive
 from mottle.cli.batch.records import FOLDER, Record
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
 from mottle.io.suffixes import IMAGE_SUFFIXES
-from mottle.locks import exclusive
 
 if TYPE_CHECKING:
     from mottle.api.model import Model
