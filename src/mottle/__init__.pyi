@@ -2,6 +2,7 @@ from . import metrics as metrics
 from .api.histograms import window_histograms as window_histograms
 from .api.model import Model as Model
 from .api.model_file import load as load
+from .api.opening import open_scene as open_scene
 from .api.pipeline import fit as fit
 from .api.pipeline import segment as segment
 from .api.result import Result as Result
@@ -20,6 +21,5 @@ from .io.read import read_labels as read_labels
 from .methods.paper import Paper as Paper
 from .methods.refined import Refined as Refined
 from .regions.hierarchy import Hierarchy as Hierarchy
-from .tiled.opening import open_scene as open_scene
 
 __version__: str

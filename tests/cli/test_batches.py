@@ -160,7 +160,7 @@ def test_a_failure_midway_leaves_the_earlier_outputs(command, pictures, monkeypa
     pictures("a.png")
     command("segment a.png -k 2")
     before = snapshot()
-    monkeypatch.setattr("mottle.outputs.saving.write_csv", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("mottle.outputs.kinds.write_csv", lambda *_: np.empty(2**60, np.uint8))
     assert "memory" in command("segment a.png -k 3 --save table --overwrite", 1).errors[0]
     assert snapshot() == before
 
@@ -250,3 +250,33 @@ def test_outputs_follow_a_world_file(command, pictures):
     assert mottle.read_image("a.classes.tif").georeference.transform == (1, 0, 0, 0, -1, 0)
     Path("a.pgw").write_text("1 0 0 -1 7.5 -0.5")
     assert "--overwrite" in command("segment a.png", status=1).errors[0]
+
+
+def test_two_identical_runs_both_succeed(command, pictures, monkeypatch):
+    pictures("a.png")
+    segment_file, line = job.segment_file, "segment a.png -o out --together --save table"
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(job, "segment_file", segment_file)
+        staged = segment_file(*arguments)
+        command(line)
+        return staged
+
+    monkeypatch.setattr(job, "segment_file", overtaken)
+    command(line)
+    assert statuses(command(f"{line} --json").json) == ["kept"]
+
+
+def test_files_that_another_run_publishes_during_the_checks_are_no_error(
+    command, pictures, monkeypatch
+):
+    pictures("a.png")
+    identify = job.identify
+
+    def overtaken(path):
+        monkeypatch.setattr(job, "identify", identify)
+        command("segment a.png -o out")
+        return identify(path)
+
+    monkeypatch.setattr(job, "identify", overtaken)
+    command("segment a.png -o out")

@@ -111,6 +111,16 @@ def test_a_stopped_batch_leaves_whole_files_and_resumes(command, pictures, stop,
     assert summary["written"] == 60 - summary["kept"] > 0
 
 
+def test_identical_runs_side_by_side_all_succeed(command, pictures):
+    pictures(*(f"in/{number}.png" for number in range(10)))
+    command("segment in/0.png -o warm")
+    line = [*MOTTLE, "segment", "in", "-o", "out", "--together", "-q"]
+    runs = [subprocess.Popen(line) for _ in range(3)]
+    assert [run.wait(timeout=120) for run in runs] == [0, 0, 0]
+    assert command("segment in -o out --together --json").json["kept"] == 10
+    assert not list(Path("out").rglob("*.work"))
+
+
 def test_ctrl_c_stops_even_a_call_that_never_returns():
     line = [sys.executable, "-c", STUCK, "stuck"]
     with subprocess.Popen(line, stdout=subprocess.PIPE) as process:

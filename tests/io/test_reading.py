@@ -15,7 +15,7 @@ from rasterio.control import GroundControlPoint
 
 import mottle
 from mottle import PixelSize, read_image
-from mottle.io.inputs import white
+from mottle.core.pixels import white
 
 PLACE = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
 

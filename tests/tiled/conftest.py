@@ -7,4 +7,4 @@ pytest.importorskip("zarr")
 @pytest.fixture
 def tile_side(monkeypatch):
     """Make tiles small, so that a small image has many seams. Not for writing files."""
-    return lambda side: monkeypatch.setattr("mottle.tiled.result.TILE_SIDE", side)
+    return lambda side: monkeypatch.setattr("mottle.tiled.maps.TILE_SIDE", side)

@@ -12,7 +12,6 @@ from tiled.scenes import patches
 
 import mottle
 from mottle import cli
-from mottle.tiled import saving
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +27,8 @@ def folder(tmp_path_factory):
     """A strip of five tiles, a model, and what local threads make of them."""
     folder = tmp_path_factory.mktemp("cluster")
     tifffile.imwrite(folder / "a.tif", patches(400, 9000), tile=(256, 256))
-    model = mottle.fit(patches(400, 400), 4)
-    model.save(folder / "model")
+    mottle.fit(patches(400, 400), 4).save(folder / "model")
+    model = mottle.load(folder / "model")
     model.segment(mottle.open_scene(folder / "a.tif")).save(folder, "classes,regions,table")
     return folder
 
@@ -66,7 +65,7 @@ def test_a_killed_worker_changes_nothing(cluster, folder, tmp_path):
             yield lambda: victims and os.kill(victims.pop(), signal.SIGKILL)
 
         targets = {kind: tmp_path / name for kind, name in names.items()}
-        saving.save(result, targets, progress=kill_after_one_tile)
+        result.write(targets, progress=kill_after_one_tile)
     assert not victims
     assert_same_files(tmp_path, folder)
 

@@ -1,6 +1,7 @@
 import contextlib
 import json
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +13,7 @@ from tiled.scenes import patches, ring
 
 import mottle
 from mottle import MottleError, cli
-from mottle.tiled import saving
-from mottle.tiled.tiff_reader import TiffRaster
+from mottle.io.tiff import TiffRaster
 
 SHAPE = (2101, 2310)
 KINDS = "overlay,classes,regions,memberships,table,polygons,zarr"
@@ -103,6 +103,45 @@ def test_polygons_are_whole_valid_and_share_their_vertices(paths, regions):
     np.testing.assert_array_equal(painted, regions)
 
 
+def test_a_tiled_result_gives_the_tables_of_one_in_memory(result, whole, regions):
+    pairs = [
+        (result.region_table(), whole.region_table(regions)),
+        (result.class_table(), whole.class_table()),
+    ]
+    for found, expected in pairs:
+        pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("simplify", [0, 2])
+def test_a_tiled_result_gives_the_polygons_that_it_saves(result, simplify, tmp_path):
+    path = result.save(tmp_path, "polygons", simplify=simplify)["polygons"]
+    assert result.polygons(simplify=simplify) == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize("tint", [0, 0.3])
+def test_a_tiled_result_gives_the_overlay_of_one_in_memory(result, whole, regions, tint):
+    np.testing.assert_array_equal(result.overlay(tint=tint), whole.overlay(regions, tint=tint))
+
+
+def test_a_tiled_results_methods_leave_no_file(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    result = model.segment(da.from_array(patches(200, 200)), n_regions=5)
+    assert len(result.polygons()["features"]) == 5
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_runs_may_save_the_same_outputs_at_once(model, tmp_path):
+    result = model.segment(da.from_array(patches(200, 200)))
+    targets = {"classes": tmp_path / "a.tif"}
+
+    @contextlib.contextmanager
+    def overtaken(title, total):
+        yield lambda: result.write(targets)
+
+    result.write(targets, progress=overtaken)
+    np.testing.assert_array_equal(mottle.read_labels(targets["classes"]), result.classes)
+
+
 def test_an_independent_reader_opens_the_ome_zarr(paths, whole, regions):
     from ome_zarr.io import parse_url
     from ome_zarr.reader import Reader
@@ -143,7 +182,7 @@ def test_an_interrupted_run_leaves_nothing(result, tmp_path):
 
     targets = {"classes": tmp_path / "a.tif", "zarr": tmp_path / "a.zarr"}
     with pytest.raises(KeyboardInterrupt):
-        saving.save(result, targets, progress=progress)
+        result.write(targets, progress=progress)
     assert not list(tmp_path.iterdir())
 
 
@@ -156,7 +195,7 @@ def test_what_cannot_be_saved_is_refused_before_any_work(result, tmp_path):
 
 
 def test_the_command_takes_tiles_by_itself(source, model, regions, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("mottle.tiled.opening.LARGE_PIXELS", 10**6)
+    monkeypatch.setattr("mottle.api.opening.LARGE_PIXELS", 10**6)
     model.save(tmp_path / "m")
     arguments = ["segment", source, "-o", tmp_path, "--model", tmp_path / "m", "--json"]
     for status in ("written", "kept"):
@@ -189,6 +228,6 @@ def test_compressed_strips_are_decoded_once(model, tmp_path, monkeypatch):
         return read(raster, window)
 
     monkeypatch.setattr(TiffRaster, "__getitem__", counting)
-    found = mottle.read_labels(result.save(tmp_path, "classes")["classes"])
-    assert sum(rows) <= 121
+    found = tifffile.imread(result.save(tmp_path, "classes")["classes"])
+    assert 110 <= sum(rows) <= 121
     np.testing.assert_array_equal(found, model.segment(image[:-10]).classes)

@@ -1,10 +1,12 @@
 """A fitted model: the same classes, applied to any number of images."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from mottle.api.opening import Chunked, Whole, open_input
+from mottle.api.options import MOST_CLASSES, ApplyKeywords
 from mottle.api.result import Result
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
@@ -14,13 +16,10 @@ from mottle.core.meaning import Meaning, as_grey
 from mottle.core.protocols import Classifier, ClassMaps, Method
 from mottle.features.color import ColorScale
 from mottle.regions.detail import Detail
-from mottle.tiled.opening import open_input
 
 if TYPE_CHECKING:
-    from mottle.tiled.result import TiledResult
+    from mottle.api.tiled_result import TiledResult
     from mottle.tiled.scene import Scene
-
-MOST_CLASSES = 255
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,11 +53,10 @@ class Model:
     color_given: bool = False
     groups: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
-    band_names: InitVar[tuple[str, ...]] = ()  # Not a field, since format 1 has no place for it.
+    band_names: tuple[str, ...] = ()
 
-    def __post_init__(self, band_names: tuple[str, ...]) -> None:
-        object.__setattr__(self, "band_names", band_names)
-        if len(band_names) not in (0, self.scale.n_channels):
+    def __post_init__(self) -> None:
+        if len(self.band_names) not in (0, self.scale.n_channels):
             raise MottleError("the bands' names do not match the bands")
         n_fitted = self.classifier.n_classes
         check_count("the number of classes", n_fitted, most=MOST_CLASSES)
@@ -97,6 +95,14 @@ class Model:
 
         return model_file.fingerprint(self)
 
+    @overload
+    def segment(self, image: Whole, **options: Unpack[ApplyKeywords]) -> Result: ...
+    @overload
+    def segment(self, image: Chunked, **options: Unpack[ApplyKeywords]) -> "TiledResult": ...
+    @overload
+    def segment(
+        self, image: object, **options: Unpack[ApplyKeywords]
+    ) -> "Result | TiledResult": ...
     def segment(
         self,
         image: Any,
@@ -107,7 +113,7 @@ class Model:
         region_size: int | None = None,
         min_size: int | None = None,
         workers: int | None = None,
-    ) -> Result | Any:
+    ) -> "Result | TiledResult":
         """Segment an image into this model's classes. The options are `mottle.segment`'s.
 
         The image must have the bands, the colour meaning and (where both are known) the pixel
@@ -119,19 +125,14 @@ class Model:
         opened = open_input(image, mask, channel_axis, self._color_of(image))
         return self.apply(opened, detail, workers)
 
-    @overload
-    def apply(self, image: Image, detail: Detail, workers: int) -> Result: ...
-    @overload
-    def apply(self, image: "Scene", detail: Detail, workers: int) -> "TiledResult": ...
-    def apply(self, image: Any, detail: Detail, workers: int) -> Any:
+    def apply(self, image: "Image | Scene", detail: Detail, workers: int) -> "Result | TiledResult":
         """`segment`, for an image that has been checked and is Mottle's own."""
-        names = vars(self)["band_names"]
-        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, names)
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
         if fitted.n_channels == 1 and isinstance(image, Image):
             image = as_grey(image)
         Meaning.of(image).check(fitted, image.name or "the image", "the model")
         if not isinstance(image, Image):
-            from mottle.tiled.result import TiledResult
+            from mottle.api.tiled_result import TiledResult
 
             return TiledResult(image, self, detail, workers)
         planes = self.planes(image, workers)

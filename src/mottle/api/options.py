@@ -5,16 +5,36 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from os import PathLike
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
-from mottle.api.model import MOST_CLASSES
 from mottle.compute.points import as_generator
 from mottle.core.errors import MottleError, check_count
 from mottle.core.protocols import Method
 
+MOST_CLASSES = 255
 _MISSING = object()
+
+
+class ApplyKeywords(TypedDict, total=False):
+    """The keywords of `Model.segment`, for its overloads."""
+
+    mask: Any
+    channel_axis: int | str | None
+    n_regions: int | None
+    region_size: int | None
+    min_size: int | None
+    workers: int | None
+
+
+class SegmentKeywords(ApplyKeywords, total=False):
+    """The keywords of `segment`, for its overloads."""
+
+    method: str | Method
+    color: str
+    window: int | None
+    rng: int | np.random.Generator | None
 
 
 @dataclass(frozen=True)

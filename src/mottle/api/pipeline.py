@@ -8,12 +8,13 @@ Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is 
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
 from mottle.api.model import Model
-from mottle.api.options import FitOptions, pair_with_masks
+from mottle.api.opening import Chunked, Whole, open_for_fit, open_input
+from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks
 from mottle.api.result import Fitting, Result
 from mottle.api.sampling import sample_images
 from mottle.compute.threads import count_workers
@@ -21,9 +22,23 @@ from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method
 from mottle.features.color import fit_color_scale
 from mottle.regions.detail import Detail
-from mottle.tiled.opening import open_for_fit, open_input
+
+if TYPE_CHECKING:
+    from mottle.api.tiled_result import TiledResult
 
 
+@overload
+def segment(
+    image: Whole, n_classes: int | None = None, **options: Unpack[SegmentKeywords]
+) -> Result: ...
+@overload
+def segment(
+    image: Chunked, n_classes: int | None = None, **options: Unpack[SegmentKeywords]
+) -> "TiledResult": ...
+@overload
+def segment(
+    image: object, n_classes: int | None = None, **options: Unpack[SegmentKeywords]
+) -> "Result | TiledResult": ...
 def segment(
     image: Any,
     n_classes: int | None = None,
@@ -38,7 +53,7 @@ def segment(
     min_size: int | None = None,
     rng: int | np.random.Generator | None = 0,
     workers: int | None = None,
-) -> Result | Any:
+) -> "Result | TiledResult":
     """Segment an image into classes (kinds of stuff) and regions (connected things).
 
     This is `fit` on the one image, then `Model.segment`. A count or size of None means
@@ -100,7 +115,7 @@ def segment(
     image = open_input(image, mask, channel_axis, color)
     sample = sample_images([image])
     planes, fitting = _prepare_fit(sample, options)
-    if sample[0] is not image:
+    if not isinstance(image, Image) or sample[0] is not image:
         return fitting()[0].apply(image, detail, options.workers)
     result = Result(image, options.method, planes, fitting, detail, options.workers)
     if options.method.min_share is not None:

@@ -1,6 +1,6 @@
 """What segmenting an image gives: classes and regions, each computed when first read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,8 +9,9 @@ import numpy as np
 
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
-from mottle.core.protocols import ClassMaps, Method, coarse_embedding
+from mottle.core.protocols import ClassMaps, Method, Progress, coarse_embedding
 from mottle.core.words import counted
+from mottle.measure.outlines import trace_outlines
 from mottle.measure.tables import (
     Table,
     check_regions,
@@ -20,14 +21,15 @@ from mottle.measure.tables import (
     sum_regions,
 )
 from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.pictures.display import display_pixels
-from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.products import InMemory, Products
+from mottle.outputs.saving import check_targets, output_paths, write_outputs
 from mottle.regions.detail import Detail
+from mottle.regions.hierarchy import Hierarchy
 from mottle.regions.pieces import absorb_small
 
 if TYPE_CHECKING:
     from mottle.api.model import Model
-    from mottle.regions.hierarchy import Hierarchy
 
 # Gives a model, and its view of one image.
 Fitting = Callable[[], "tuple[Model, ClassMaps]"]
@@ -96,7 +98,7 @@ class Result:
         return coarse_embedding(self._maps)
 
     @lazy
-    def hierarchy(self) -> "Hierarchy":
+    def hierarchy(self) -> Hierarchy:
         """Regions at every level of detail."""
         from mottle.regions.build import build_hierarchy
 
@@ -145,11 +147,10 @@ class Result:
         how far they may cut corners, roughly in pixels.
         """
         from mottle.io.geojson import feature_collection
-        from mottle.measure.outlines import trace_outlines
 
         table = self.region_table(regions)
         outlines = trace_outlines(self.regions if regions is None else regions)
-        return feature_collection(outlines.simplified(simplify), table, self.image)
+        return feature_collection([outlines.simplified(simplify)], table, self.image)
 
     def save(
         self,
@@ -167,9 +168,17 @@ class Result:
         stages, polygons, table, shares and viewer. `format`, "png" or "tif", is that of the first
         three. `stem` is the input file's by default.
         """
-        from mottle.outputs.saving import save_result
+        paths = output_paths(self.image, directory, kinds, stem, format, overwrite)
+        self.write(paths, simplify)
+        return paths
 
-        return save_result(self, directory, kinds, stem, format, simplify, overwrite)
+    def write(
+        self, targets: Mapping[str, Path], simplify: float = 0, progress: Progress | None = None
+    ) -> Products:
+        """`save`, with a path for each kind. Only a tiled result has `progress` to report."""
+        check_targets(targets, simplify)
+        write_outputs(products := InMemory(self), targets, simplify)
+        return products
 
     def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
         """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).
@@ -177,8 +186,7 @@ class Result:
         `tint`, from 0 to 1, washes each class in its colour: try 0.3.
         """
         regions = self.regions if regions is None else regions
-        classes = self.classes if tint else None
-        return draw_overlay(display_pixels(self.image), regions, classes, tint)
+        return overlay_image(self.image, regions, self.classes if tint else None, tint)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the regions, classes, detextured image and confidence."""

@@ -50,7 +50,7 @@ class Fitting:
 
     def arguments(self) -> dict[str, Any]:
         """As the keywords of `mottle.fit`."""
-        from mottle.api.model import MOST_CLASSES
+        from mottle.api.options import MOST_CLASSES
 
         check_count("--classes", self.classes, most=MOST_CLASSES)
         check_count("--window", self.window)

@@ -15,7 +15,6 @@ from mottle.cli.models import fit_files
 from mottle.cli.options import CLASSES, OUTPUT, REGIONS, RUNNING, Fitting, Reading, Running
 from mottle.cli.report import Report
 from mottle.core.errors import MottleError, check_count, check_number, import_extra
-from mottle.outputs.kinds import DEFAULT_KINDS, check_kinds
 
 if TYPE_CHECKING:
     from mottle.cli.batch.settings import Settings
@@ -185,6 +184,7 @@ def _segment_all(
 def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     """The settings but for the classes, checked before any image is read."""
     from mottle.cli.batch.settings import Settings
+    from mottle.outputs.kinds import DEFAULT_KINDS, check_kinds
 
     check_number("--simplify", saving.simplify, least=0)
     kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])

@@ -3,6 +3,7 @@
 import importlib
 import math
 import operator
+import sys
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
@@ -62,3 +63,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MottleError(
             f'this needs {module}, which is not installed: pip install "mottle[{extra}]"'
         ) from error
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance`, for a class whose module is slow to import: until then, it has no instances."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))

@@ -15,6 +15,7 @@ Color = Literal["srgb", "bands"]
 # The largest image that is held in memory whole: in pixels, and in pixels times bands.
 MOST_PIXELS = 160_000_000
 MOST_VALUES = 1_000_000_000
+NO_VALID_PIXEL = "the image has no valid pixel: all are masked, transparent or nodata"
 
 
 @dataclass(frozen=True)
@@ -145,3 +146,14 @@ def check_size(height: int, width: int, channels: int) -> None:
             f"{MOST_PIXELS:,} pixels or {MOST_VALUES:,} values in memory: "
             "give it as a tiled TIFF to the command or to open_scene, or as a Dask array"
         )
+
+
+def check_color(color: Any, channels: int) -> Color:
+    """Refuse a colour meaning that is unknown, or that so many channels cannot have."""
+    if color not in ("srgb", "bands"):
+        raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
+    if color == "srgb" and channels not in (1, 3):
+        raise MottleError(
+            f'the image has {channels} bands, but color="srgb" means 1 (grey) or 3 (RGB)'
+        )
+    return color

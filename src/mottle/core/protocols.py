@@ -1,6 +1,7 @@
 """What the layers ask of each other: of an image, a method, a classifier and a fitted model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -8,6 +9,9 @@ import numpy as np
 
 from mottle.core.image import Image, Planes
 from mottle.core.windows import Window
+
+# Takes a step's title and its number of tasks, and yields what to call as each one ends.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class Croppable(Protocol):

@@ -2,20 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise, product
 
 import numpy as np
 
 Window = tuple[slice, slice]
+WHOLE: Window = (slice(None), slice(None))
 
 # Steps that spread a sequence evenly over a line (the golden ratio) and a plane (the plastic one).
 LINE_STEP = 0.6180339887
 _PLANE_STEPS = (0.7548776662, 0.5698402910)
+_PROBES, _PROBE_SIDE = 64, 128
 
 
 def split(extent: slice, side: int) -> list[slice]:
     """Runs of `side` pixels; the last may be shorter."""
     return [slice(at, min(at + side, extent.stop)) for at in range(extent.start, extent.stop, side)]
+
+
+def squares(shape: tuple[int, ...], side: int) -> Iterator[Window]:
+    """Windows of `side` pixels a side that cover an image, row by row."""
+    return product(split(slice(0, shape[0]), side), split(slice(0, shape[1]), side))
 
 
 def relative(window: Window, outer: Window) -> Window:
@@ -40,3 +47,8 @@ def spread_windows(shape: tuple[int, int], side: int, seed: int = 0) -> Iterator
     for place in np.argsort((turns + seed * LINE_STEP) % 1, axis=None, kind="stable"):
         row, column = divmod(int(place), len(column_spans))
         yield slice(*row_spans[row]), slice(*column_spans[column])
+
+
+def probe_windows(shape: tuple[int, int]) -> Iterator[Window]:
+    """Small windows from all over an image, for a quick look at its values."""
+    return islice(spread_windows(shape, _PROBE_SIDE), _PROBES)

@@ -12,7 +12,8 @@ from mottle.core.image import Image
 from mottle.core.resize import fitted_shape, resize_labels, resize_pixels
 from mottle.evaluation.dataset import Case
 from mottle.evaluation.files import read_maps
-from mottle.io.read import naming, read_image
+from mottle.io.opening import naming
+from mottle.io.read import read_image
 from mottle.metrics import Scores, Truths, score, score_classes, score_cuts
 from mottle.regions.detail import Detail
 

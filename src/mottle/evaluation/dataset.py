@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from mottle.core.errors import MottleError
 from mottle.evaluation.files import MAP_SUFFIXES, SEGMENT_SUFFIXES
 from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING
-from mottle.outputs.kinds import EXTENSIONS
+from mottle.outputs.kinds import KINDS
 
 _TRUTH_NAMES = ("groundtruth", "ground_truth", "truth", "truths", "gt", "human")
 # These count only where none of those is there, since they may hold something else.
@@ -18,7 +18,7 @@ _VAGUE_NAMES = ("masks", "labels")
 # Among the images, a tool's prediction must not pass for a truth.
 _TRUTH_ENDING = re.compile(r"(?<=.)[._-](gt|truth|mask|labels?|seg)$", re.IGNORECASE)
 # What `mottle segment` puts after a stem.
-_KIND_ENDING = re.compile(rf"\.({'|'.join(EXTENSIONS)})$")
+_KIND_ENDING = re.compile(rf"\.({'|'.join(KINDS)})$")
 
 # A file's path below its folder, without its suffix.
 Name = PurePosixPath

@@ -6,7 +6,8 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.evaluation.seg import read_seg
-from mottle.io.read import naming, read_labels
+from mottle.io.opening import naming
+from mottle.io.read import read_labels
 from mottle.io.suffixes import IMAGE_SUFFIXES
 
 SEGMENT_SUFFIXES = (".mat", ".seg")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.core.image import MOST_PIXELS
-from mottle.io.read import naming
+from mottle.io.opening import naming
 
 # Numbers this long still fit in 32 bits.
 _MOST_DIGITS = 9

@@ -11,7 +11,7 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image
-from mottle.io.inputs import any_channel, both, finite_pixels, plain_numbers, white
+from mottle.core.pixels import any_channel, both, finite_pixels, plain_numbers, white
 
 Space = Literal["grey", "inverted", "palette", "rgb", "ycbcr", "cmyk", "cielab", "icclab", "bands"]
 

@@ -24,10 +24,11 @@ _MOST_ANNOTATIONS = 5000
 _BLOCK_POLYGONS = 4096
 
 
-def feature_collection(outlines: Outlines, table: Table, image: Image) -> dict[str, Any]:
+def feature_collection(batches: Iterable[Outlines], table: Table, image: Image) -> dict[str, Any]:
     """A FeatureCollection with one polygon a region, and its row of `table` as properties."""
     frame = _Frame(image)
-    return {**frame.header, "features": list(_features(outlines, table, frame))}
+    features = [each for outlines in batches for each in _features(outlines, table, frame)]
+    return {**frame.header, "features": features}
 
 
 def write_geojson(

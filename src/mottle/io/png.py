@@ -8,7 +8,7 @@ import numpy as np
 
 from mottle.core.image import PixelSize
 from mottle.core.units import in_micrometres
-from mottle.io.stored import SOFTWARE
+from mottle.io.source import SOFTWARE
 
 _GREY, _RGB, _PALETTE, _RGBA = 0, 2, 3, 6
 _UP_FILTER = 2

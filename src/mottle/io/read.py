@@ -1,13 +1,9 @@
-"""Read images, masks and label files, with one reader for each family of formats."""
+"""Read images and label files whole."""
 
-import contextlib
-import importlib
 import os
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,11 +11,11 @@ import numpy as np
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.palette import labels_of_colors, pack_colors
-from mottle.io.inputs import any_channel, as_mask, both, checked
-from mottle.io.stored import SOFTWARE, Header, Page, Stored
-
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_INVERTING_TABLE = np.arange(256)[::-1]
+from mottle.core.pixels import both
+from mottle.io.inputs import checked
+from mottle.io.masks import as_mask
+from mottle.io.opening import naming, open_source
+from mottle.io.source import SOFTWARE, Page, Source
 
 
 def read_image(
@@ -46,12 +42,15 @@ def read_image(
         transparent pixels never count.
     """
     with naming(path):
-        image = replace(read_stored(path, page).image(bands), name=Path(path).name)
-        if mask is not None:
-            image = replace(image, mask=both(image.mask, as_mask(mask, image.shape)))
-        if crop is not None:
-            image = image.crop(*check_crop(crop))
-        return checked(image)
+        return read_whole(open_source(path, page, bands), crop, mask)
+
+
+def read_whole(source: Source, crop: Any, mask: Any) -> Image:
+    """`read_image`, for a file that is open."""
+    image = source.read()
+    if mask is not None:
+        image = replace(image, mask=both(image.mask, as_mask(mask, image.shape)))
+    return checked(image if crop is None else image.crop(*check_crop(crop)))
 
 
 def read_labels(path: str | os.PathLike[str], *, page: int | None = None) -> np.ndarray:
@@ -61,7 +60,7 @@ def read_labels(path: str | os.PathLike[str], *, page: int | None = None) -> np.
     one colour a class gives 0 for black, then 1, 2, … in the order of the colours' RGB values.
     """
     with naming(path):
-        stored = read_stored(path, page)
+        stored = open_source(path, page).load()
         samples, encoding = stored.upright(stored.samples), stored.encoding
         if encoding.alpha is not None:
             opaque = samples[..., encoding.alpha, None] > 0
@@ -78,80 +77,12 @@ def read_labels(path: str | os.PathLike[str], *, page: int | None = None) -> np.
         return np.searchsorted(np.union1d(packed, [0]), packed).astype(np.int32)
 
 
-def read_picture(source: Any) -> Image:
-    """The image in a file or a PIL image."""
-    return read_image(source) if isinstance(source, str | os.PathLike) else _stored(source).image()
-
-
-def read_mask(source: Any) -> np.ndarray:
-    """True where a file or a PIL image is neither black, background nor transparent."""
-    with naming(source) if isinstance(source, str | os.PathLike) else contextlib.nullcontext():
-        stored = _stored(source)
-        image = stored.image()
-    # JPEG leaves faint ripples in the black beside an edge.
-    valid = any_channel(image.pixels > 127 if stored.lossy else image.pixels != 0)
-    if image.mask is None or image.mask.all():
-        palette = stored.encoding.palette
-        if palette is not None and (valid.all() or np.array_equal(palette[:, 0], _INVERTING_TABLE)):
-            # QuPath and ImageJ show a background of 0 as white.
-            marked = stored.upright(stored.samples[..., 0] != 0)
-            return marked if marked.any() else valid
-        return valid
-    # A shape painted in black on a transparent sheet marks its pixels by opacity alone.
-    painted = stored.encoding.nodata is None and not (valid & image.mask).any()
-    return image.mask if painted else valid & image.mask
-
-
-def read_stored(path: str | os.PathLike[str], page: Page = None) -> Stored:
-    """A page of a file, as it is stored."""
-    return _reader(path).read_file(Path(path), page)
-
-
 def check_crop(crop: Any) -> Any:
     """Refuse anything but the four arguments of `Image.crop`."""
     is_four = isinstance(crop, Sized) and len(crop) == 4
     if not is_four or not all(isinstance(end, Integral | None) for end in crop):
         raise MottleError(f"crop must be (top, left, bottom, right) in pixels, not {crop}")
     return crop
-
-
-def read_header(path: str | os.PathLike[str]) -> Header:
-    """What a file's header says, with no pixel decoded."""
-    with naming(path):
-        return _reader(path).read_header(Path(path))
-
-
-def is_tiff(path: str | os.PathLike[str]) -> bool:
-    """Whether a file is a TIFF, whatever its name says."""
-    with Path(path).open("rb") as file:
-        return file.read(4) in _TIFF_SIGNATURES
-
-
-@contextlib.contextmanager
-def naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file into one line that starts with its path."""
-    try:
-        yield
-    except MottleError as error:
-        raise MottleError(f"{path}: {error}") from error
-    except MemoryError:
-        raise
-    except Exception as error:  # Decoders raise all kinds of errors on damaged files.
-        unknown = f"the file is truncated, damaged or of a rare kind ({error})"
-        cause = getattr(error, "strerror", None) or unknown
-        raise MottleError(f"{path}: {' '.join(cause.split())}") from error
-
-
-def _reader(path: str | os.PathLike[str]) -> ModuleType:
-    return importlib.import_module("mottle.io.tiff" if is_tiff(path) else "mottle.io.pillow")
-
-
-def _stored(source: Any) -> Stored:
-    if isinstance(source, str | os.PathLike):
-        return read_stored(source)
-    from mottle.io.pillow import from_pillow
-
-    return from_pillow(source)
 
 
 def _whole_numbers(values: np.ndarray) -> np.ndarray:

@@ -1,136 +1,24 @@
-"""Read TIFF files: plain, GeoTIFF, OME-TIFF, ImageJ and slides."""
+"""Read a TIFF's pages and overviews, whole or by window."""
 
-import itertools
-import logging
 import math
-from dataclasses import dataclass
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 
-from mottle.core.errors import MottleError
-from mottle.core.georeference import Georeference
-from mottle.core.image import PixelSize, check_size
+from mottle.core.errors import MottleError, import_extra
+from mottle.core.image import MOST_PIXELS
+from mottle.core.windows import WHOLE, Window
 from mottle.io.encoding import Encoding
-from mottle.io.geotags import map_pixel_size, read_georeference
-from mottle.io.stored import ORIENTATION_TAG, Header, Page, Stored, choose_page
-from mottle.io.tiff_metadata import read_encoding, read_nodata, read_pixel_size
-from mottle.io.world import read_world_file
+from mottle.io.source import Header, Page, Source, choose_page, rescale_metadata
+from mottle.io.tiff_planes import Plane, check_complete, find_planes
 
-# Rows, columns, and the two kinds of channel. Every other axis counts pages.
-_PLANE_AXES = "YXCS"
-# What slide scanners store beside the slide.
-_SIDE_PICTURES = {"thumbnail", "label", "macro", "map", "overview"}
-_SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
-# Description, palette, ICC profile, and those of GeoTIFF and GDAL.
-_MEANINGFUL_TAGS = {270, 320, 34675, 33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113}
-
-# tifffile objects to nodata values that GDAL writes; they are parsed in `tiff_metadata` instead.
-logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
-
-
-@dataclass(frozen=True, eq=False)
-class Plane:
-    """One picture in a TIFF file, described without reading its pixels.
-
-    `series` is tifffile's, `index` picks the picture from its array, and `mask_series` holds
-    GDAL's mask for it, if there is one.
-    """
-
-    series: Any
-    index: tuple[int | slice, ...]
-    mask_series: Any = None
-
-    @property
-    def axes(self) -> str:
-        """The axes that `index` leaves."""
-        return "".join(axis for axis in self.series.axes if axis in _PLANE_AXES)
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Rows, columns and samples."""
-        sizes = dict(zip(self.series.axes, self.series.shape, strict=True))
-        return sizes.get("Y", 1), sizes.get("X", 1), sizes.get("C", 1) * sizes.get("S", 1)
-
-    @property
-    def encoding(self) -> Encoding:
-        """What the samples mean."""
-        return read_encoding(self.series, self.shape[2])
-
-    @property
-    def georeference(self) -> Georeference | None:
-        """Where it lies."""
-        path = Path(self.series.parent.filehandle.path)
-        return read_georeference(self.series.keyframe.tags) or read_world_file(path)
-
-    @property
-    def pixel_size(self) -> PixelSize | None:
-        """The size of its pixels."""
-        place = self.georeference
-        return map_pixel_size(place) if place else read_pixel_size(self.series)
-
-    @property
-    def orientation(self) -> int:
-        """EXIF's orientation. A map's transform refers to the rows as they are stored."""
-        return 1 if self.georeference else self.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
-
-    def channels_last(self, block: np.ndarray) -> np.ndarray:
-        """A block with this plane's `axes`, as (H, W, S)."""
-        order = [self.axes.index(axis) for axis in _PLANE_AXES if axis in self.axes]
-        height = block.shape[self.axes.index("Y")] if "Y" in self.axes else 1
-        return block.transpose(order).reshape(height, -1, self.shape[2])
-
-    def read(self) -> np.ndarray:
-        """All its samples, as (H, W, S), and no other page's."""
-        series = self.series
-        check_complete(series)
-        if series.size == math.prod(self.shape):
-            block = series.asarray()[self.index]
-        elif series.dataoffset is not None:
-            block = np.array(series.asarray(out="memmap")[self.index])
-        else:
-            depth = series.ndim - series.keyframe.ndim
-            keys = np.arange(len(series)).reshape(series.shape[:depth])[self.index[:depth]]
-            pages = series.parent.asarray(key=keys.ravel().tolist(), series=series)
-            block = pages.reshape(keys.shape + series.shape[depth:])[..., *self.index[depth:]]
-        return self.channels_last(block)
-
-
-def find_planes(file: tifffile.TiffFile) -> list[Plane]:
-    """The pictures that a user would call the file's pages: no overview, mask or slide label."""
-    _check_directories(file)
-    masks = {series.shape: series for series in file.series if series.keyframe.is_mask}
-    pictures = [series for series in file.series if not series.keyframe.is_mask]
-    main = [
-        series
-        for series in pictures
-        if not series.keyframe.is_reduced
-        and not (series.kind in _SLIDES and series.name.lower() in _SIDE_PICTURES)
-    ]
-    planes = []
-    for series in main or pictures:
-        _fill_with_nodata(series)
-        choices: list[Any] = [
-            [slice(None)] if axis in _PLANE_AXES else range(size)
-            for axis, size in zip(series.axes, series.shape, strict=True)
-        ]
-        mask = masks.get((series.keyframe.imagelength, series.keyframe.imagewidth))
-        planes += [Plane(series, index, mask) for index in itertools.product(*choices)]
-    if not planes:
-        raise MottleError("it holds no picture")
-    return planes
-
-
-def check_complete(series: Any) -> None:
-    """Refuse a series whose data would lie past the end of its file."""
-    for page in series:
-        if page is None:
-            raise MottleError("some of its pages are missing: it is truncated, or one of a set")
-        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.uint64, casting="unsafe")
-        if not ends.size or ends.max() > page.parent.filehandle.size:
-            raise MottleError("the file is truncated")
+# Zarr decodes on one thread for all its callers. Segments of this size repay a thread of their own.
+_LEAST_THREADED_VALUES = 2**16
 
 
 def read_header(path: Path) -> Header:
@@ -140,50 +28,99 @@ def read_header(path: Path) -> Header:
         return Header(first.imagelength * first.imagewidth, first.software)
 
 
-def read_file(path: Path, page: Page) -> Stored:
-    """One page of a file, or all of them as bands."""
+def open_file(path: Path, page: Page) -> Source:
+    """One page of a file, or all of them as bands, with the overviews that show the same."""
+    path = path.resolve()  # A cluster's workers have another working folder.
     with tifffile.TiffFile(path) as file:
         planes = find_planes(file)
+        numbers = tuple(range(len(planes)))
         if page != "all":
-            planes = [planes[choose_page(page, len(planes), stackable=True)]]
-        first = planes[0]
-        height, width, count = first.shape
-        check_size(height, width, count * len(planes))
-        if any(plane.shape != first.shape for plane in planes):
+            numbers = (choose_page(page, len(planes), stackable=True),)
+        first, n_pages = planes[numbers[0]], len(numbers)
+        if any(planes[number].shape != first.shape for number in numbers):
             raise MottleError("its pages differ in size, so they cannot be taken as bands")
+        for series in {id(planes[n].series): planes[n].series for n in numbers}.values():
+            check_complete(series)
         encoding = first.encoding
-        if len(planes) > 1:
+        if n_pages > 1:
             encoding = Encoding("bands", nodata=encoding.nodata)
-        return Stored(
-            first.read() if len(planes) == 1 else np.dstack([plane.read() for plane in planes]),
-            encoding,
-            first.orientation,
-            first.pixel_size,
-            first.georeference,
-            mask=None if first.mask_series is None else first.mask_series.asarray() > 0,
-            software=first.series.keyframe.software,
-        )
+        metadata = encoding, first.orientation, first.pixel_size, first.georeference
+        masks = [] if first.mask_series is None else first.mask_series.levels
+        levels = []
+        for level, series in enumerate(first.series.levels):
+            height, width, count = replace(first, series=series).shape
+            has_mask = level < len(masks) and masks[level].shape == (height, width)
+            if count != first.shape[2] or (masks and not has_mask):
+                continue
+            shape, stored = (height, width, count * n_pages), series.keyframe
+            samples = TiffRaster(path, path.stat().st_mtime_ns, numbers, level, shape)
+            in_strips = series.dataoffset is None and not stored.is_tiled
+            source = Source(
+                samples,
+                *metadata,
+                mask=replace(samples, is_mask=True) if masks else None,
+                software=stored.software,
+                strip_rows=stored.rowsperstrip if in_strips else None,
+            )
+            factors = first.shape[0] / height, first.shape[1] / width
+            levels.append(rescale_metadata(source, factors) if level else source)
+    return replace(levels[0], overviews=tuple(levels[1:]))
 
 
-def _fill_with_nodata(series: Any) -> None:
-    """A sparse file leaves out blank tiles, and tifffile would fill some of those with 0."""
-    nodata = read_nodata(series.keyframe)
-    if nodata is not None and series.dtype.kind == "f":
-        for level in series.levels:
-            with np.errstate(over="ignore"):
-                level.keyframe.nodata = series.dtype.type(nodata)
+@dataclass(frozen=True)
+class TiffRaster:
+    """The samples, or the mask, of some planes of a file at one level."""
+
+    path: Path
+    stamp: int
+    numbers: tuple[int, ...]
+    level: int
+    shape: tuple[int, int, int]
+    is_mask: bool = False
+
+    def __getitem__(self, window: Window) -> np.ndarray:
+        if window == WHOLE:
+            with tifffile.TiffFile(self.path) as file:
+                blocks = [plane.read() for plane in self.planes(file)]
+        else:
+            blocks = [read(window) for read in _window_readers(self, os.getpid())]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
+
+    def planes(self, file: tifffile.TiffFile) -> list[Plane]:
+        """Its planes in the open file."""
+        found = find_planes(file)
+        if self.is_mask:
+            return [Plane(found[self.numbers[0]].mask_series.levels[self.level], WHOLE)]
+        return [Plane(found[n].series.levels[self.level], found[n].index) for n in self.numbers]
 
 
-def _check_directories(file: tifffile.TiffFile) -> None:
-    """tifffile passes over pages and tags that were cut off: a stack would just look shorter."""
-    handle, layout, first = file.filehandle, file.tiff, file.pages.first
+@lru_cache(maxsize=8)
+def _window_readers(raster: TiffRaster, process: int) -> list[Callable[[Window], np.ndarray]]:
+    """Parse a file's tables once, since they grow with the image, and keep it open.
 
-    def number_at(offset: int, size: int) -> int:
-        handle.seek(offset)
-        return int.from_bytes(handle.read(size), "little" if file.byteorder == "<" else "big")
+    Each `process` opens it for itself: a forked one would share its parent's place in the file.
+    """
+    planes = raster.planes(tifffile.TiffFile(raster.path))
+    check_complete(planes[0].series)  # Opening checks only the finest level.
+    return list(map(_window_reader, planes))
 
-    entries = range(number_at(first.offset, layout.tagnosize))
-    codes = {number_at(first.offset + layout.tagnosize + n * layout.tagsize, 2) for n in entries}
-    lost_tags = any(code not in first.tags for code in codes & _MEANINGFUL_TAGS)
-    if lost_tags or number_at(file.pages.next_page_offset or 0, layout.offsetsize) >= handle.size:
-        raise MottleError("the file is truncated")
+
+def _window_reader(plane: Plane) -> Callable[[Window], np.ndarray]:
+    series = plane.series
+    if series.dataoffset is not None:
+        return partial(_read_mapped, plane)
+    values = math.prod(series.keyframe.chunks)
+    if values > MOST_PIXELS * series.keyframe.samplesperpixel:
+        raise MottleError("it cannot be read in pieces: save it as a tiled TIFF")
+    zarr = import_extra("zarr", "large")
+    store = series.aszarr(level=0, maxworkers=2 if values >= _LEAST_THREADED_VALUES else 1)
+    return partial(plane.cut, zarr.open_array(store, mode="r", zarr_format=2))
+
+
+def _read_mapped(plane: Plane, window: Window) -> np.ndarray:
+    """An uncompressed plane may be one strip, which Zarr would read whole for every window."""
+    series, file = plane.series, plane.series.parent
+    # Mapped anew each time, or the pages that were read would count as the process's memory.
+    dtype = file.byteorder + series.dtype.char
+    samples = np.memmap(file.filehandle.path, dtype, "r", series.dataoffset, series.shape)
+    return np.array(plane.cut(samples, window))

@@ -1,22 +1,107 @@
-"""The kinds of output, and the names of their files."""
+"""The kinds of output: the name of each one's file, what it needs, and how it is written.
 
-from collections.abc import Iterable
+Writers import what is slow to load only when their kind is asked for.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from mottle.core.errors import MottleError
+from mottle.core.errors import MottleError, import_extra
+from mottle.io.atomic import write_atomically
+from mottle.io.csv import write_csv
+from mottle.io.rasters import write_label_raster, write_picture
 from mottle.io.suffixes import TIFF_SUFFIXES
+from mottle.io.tiff_writer import write_tiff
+from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.products import InMemory, Products
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One kind of output.
+
+    Attributes
+    ----------
+    extension
+        None is "png" or "tif", as suits the input.
+    needs
+        What a run in tiles must keep for it, or None if it needs the whole in memory.
+    write
+        It is given the products, the path, and how far polygons may cut corners.
+    """
+
+    extension: str | None
+    needs: tuple[str, ...] | None
+    write: Callable[[Any, Path, float], None]
+
+
+def _overlay(products: Products, path: Path, _: float) -> None:
+    layers = products.layers()
+    write_picture(path, overlay_image(*layers), like=layers[0])
+
+
+def _labels(name: str, products: Products, path: Path, _: float) -> None:
+    labels = products.raster(name)
+    names = products.model.class_names if name == "classes" else ()
+    write_label_raster(path, labels, products.image, names)
+
+
+def _measure(name: str, products: Products, path: Path, _: float) -> None:
+    names = products.model.class_names if name == "memberships" else ()
+    write_tiff(path, products.raster(name), products.image, valid=products.valid, names=names)
+
+
+def _table(products: Products, path: Path, _: float) -> None:
+    write_csv(path, products.region_table())
+
+
+def _shares(products: Products, path: Path, _: float) -> None:
+    write_csv(path, products.class_table())
+
+
+def _polygons(products: Products, path: Path, simplify: float) -> None:
+    from mottle.io.geojson import write_geojson
+
+    write_geojson(path, products.outlines(simplify), products.region_table(), products.image)
+
+
+def _stages(products: InMemory, path: Path, _: float) -> None:
+    from mottle.outputs.pictures.stages import stages_picture
+
+    write_picture(path, stages_picture(products.result))
+
+
+def _viewer(products: InMemory, path: Path, _: float) -> None:
+    from mottle.outputs.viewer.page import viewer_html
+
+    write_atomically(path, viewer_html(products.result))
+
+
+def _zarr(products: Products, path: Path, _: float) -> None:
+    import_extra("zarr", "large")
+    from mottle.io.ome_zarr import write_zarr
+
+    write_zarr(path, products.image, products.raster, products.model.class_names)
+
 
 DEFAULT_KINDS = ("overlay", "classes", "regions")
-# None is "png" or "tif", as suits the input.
-EXTENSIONS = {
-    **dict.fromkeys(DEFAULT_KINDS),
-    **dict.fromkeys(("memberships", "confidence", "novelty", "embedding"), "tif"),
-    "stages": "png",
-    "polygons": "geojson",
-    "table": "csv",
-    "shares": "csv",
-    "viewer": "html",
-    "zarr": "ome.zarr",
+# They are written in this order. "zarr" is last, since it takes the pyramids away.
+KINDS = {
+    "overlay": Kind(None, ("overview",), _overlay),
+    **{name: Kind(None, (name,), partial(_labels, name)) for name in ("classes", "regions")},
+    **{
+        name: Kind("tif", (name, "valid"), partial(_measure, name))
+        for name in ("memberships", "confidence", "novelty", "embedding")
+    },
+    "stages": Kind("png", None, _stages),
+    "polygons": Kind("geojson", ("sums", "outlines"), _polygons),
+    "table": Kind("csv", ("sums",), _table),
+    "shares": Kind("csv", (), _shares),
+    "viewer": Kind("html", None, _viewer),
+    "zarr": Kind("ome.zarr", ("pixels", "classes", "regions"), _zarr),
 }
 
 
@@ -24,15 +109,13 @@ def check_kinds(kinds: str | Iterable[str]) -> tuple[str, ...]:
     """Kinds in their usual order, from names or lists with commas. "table" brings "shares"."""
     lists = [kinds] if isinstance(kinds, str) else kinds
     wanted = {kind.strip() for names in lists for kind in str(names).split(",")}
-    if unknown := wanted - {*EXTENSIONS, "all"}:
-        raise MottleError(
-            f"there is no output {min(unknown)!r}: choose from {', '.join(EXTENSIONS)}"
-        )
+    if unknown := wanted - {*KINDS, "all"}:
+        raise MottleError(f"there is no output {min(unknown)!r}: choose from {', '.join(KINDS)}")
     if "table" in wanted:
         wanted.add("shares")
     if "all" in wanted:
-        wanted |= EXTENSIONS.keys() - {"zarr"}  # That one holds a copy of the image.
-    return tuple(kind for kind in EXTENSIONS if kind in wanted)
+        wanted |= KINDS.keys() - {"zarr"}  # That one holds a copy of the image.
+    return tuple(kind for kind in KINDS if kind in wanted)
 
 
 def raster_format(name: str, wanted: str | None = None) -> str:
@@ -44,4 +127,4 @@ def raster_format(name: str, wanted: str | None = None) -> str:
 
 def output_name(stem: str, kind: str, raster: str) -> str:
     """STEM.KIND.EXT, where `raster` is the format of the overlay and labels."""
-    return f"{stem}.{'labels' if kind == 'zarr' else kind}.{EXTENSIONS[kind] or raster}"
+    return f"{stem}.{'labels' if kind == 'zarr' else kind}.{KINDS[kind].extension or raster}"

@@ -1,36 +1,14 @@
-"""Write each kind of output from a result."""
+"""Choose the outputs' paths, check them, and write them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from mottle.core.errors import MottleError
+from mottle.core.errors import MottleError, check_number
 from mottle.core.image import Image
-from mottle.io.atomic import write_atomically
-from mottle.io.csv import write_csv
-from mottle.io.rasters import write_bands, write_labels, write_picture
-from mottle.outputs.kinds import check_kinds, output_name, raster_format
-from mottle.tiled.opening import need_extra
-
-if TYPE_CHECKING:
-    from mottle.api.result import Result
-
-
-def save_result(
-    result: "Result",
-    directory: str | os.PathLike[str],
-    kinds: str | Iterable[str],
-    stem: str | None,
-    raster: str | None,
-    simplify: float,
-    overwrite: bool,
-) -> dict[str, Path]:
-    """`Result.save`."""
-    paths = output_paths(result.image, directory, kinds, stem, raster, overwrite)
-    for kind, path in paths.items():
-        write_output(result, kind, path, simplify)
-    return paths
+from mottle.io.opening import is_zarr_output
+from mottle.outputs.kinds import KINDS, check_kinds, output_name, raster_format
+from mottle.outputs.products import Products
 
 
 def output_paths(
@@ -51,40 +29,28 @@ def output_paths(
     return paths
 
 
-def write_output(result: "Result", kind: str, path: Path, simplify: float = 0) -> None:
-    """Write one kind of output, computing only what it needs."""
-    image, names = result.image, result.model.class_names
-    match kind:
-        case "overlay":
-            write_picture(path, result.overlay(), image)
-        case "classes":
-            write_labels(path, result.classes, like=image, names=names)
-        case "regions":
-            write_labels(path, result.regions, like=image)
-        case "memberships":
-            write_bands(path, result.memberships, image, names)
-        case "confidence" | "novelty" | "embedding":
-            write_bands(path, getattr(result, kind), image)
-        case "table":
-            write_csv(path, result.region_table())
-        case "shares":
-            write_csv(path, result.class_table())
-        case "polygons":
-            from mottle.io.geojson import write_geojson
-            from mottle.measure.outlines import trace_outlines
+def check_targets(targets: Mapping[str, Path], simplify: float) -> None:
+    """Find now what would otherwise fail after all the work."""
+    check_number("simplify", simplify, least=0)
+    if (store := targets.get("zarr")) and store.exists() and not is_zarr_output(store):
+        raise MottleError(f"{store} is not an earlier output, so it is not replaced")
 
-            outlines = trace_outlines(result.regions).simplified(simplify)
-            write_geojson(path, [outlines], result.region_table(), image)
-        case "zarr":
-            need_extra()
-            from mottle.tiled.outputs import write_zarr
 
-            write_zarr(result, path)
-        case "stages":
-            from mottle.outputs.pictures.stages import stages_picture
+def tiled_needs(targets: Mapping[str, Path]) -> set[str]:
+    """What a run in tiles must keep for these outputs, if it can give them."""
+    wrong = sorted(kind for kind in targets if KINDS[kind].needs is None)
+    if wrong or not targets:
+        raise MottleError(
+            f"cannot save {', '.join(wrong) or 'nothing'} of an image that is read in pieces: "
+            "name other kinds, or work on less with --crop or --pixel-size"
+        )
+    if any(targets[kind].suffix == ".png" for kind in targets.keys() & {"classes", "regions"}):
+        raise MottleError("an image that is read in pieces is saved as TIFF, not as PNG")
+    return {need for kind in targets for need in KINDS[kind].needs or ()}
 
-            write_picture(path, stages_picture(result))
-        case "viewer":
-            from mottle.outputs.viewer.page import viewer_html
 
-            write_atomically(path, viewer_html(result))
+def write_outputs(products: Products, targets: Mapping[str, Path], simplify: float) -> None:
+    """Write each kind of output to its path."""
+    for name, kind in KINDS.items():
+        if name in targets:
+            kind.write(products, targets[name], simplify)

@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.core.errors import MottleError
-from mottle.core.image import Image
+from mottle.core.image import Image, check_color
+from mottle.core.pixels import any_channel, both
 from mottle.core.windows import Window
-from mottle.io.inputs import any_channel, both
 from mottle.tiled.scene import Derived, Scene
 
 
@@ -52,13 +51,10 @@ class Recolored(Derived):
 
     def __init__(self, source: Scene, color: str) -> None:
         super().__init__(source)
-        self.color = color
-        count = source.corner.pixels.shape[2]
-        if color == "srgb" and count not in (1, 3):
-            raise MottleError(f'the image has {count} bands, but color="srgb" means 1 or 3')
+        self.color = check_color(color, source.corner.pixels.shape[2])
 
     def read(self, window: Window) -> Task:
-        return Task(None, _recolor, self.source.read(window), self.color)
+        return Task(None, partial(replace, color=self.color), self.source.read(window))
 
 
 def _apply_mask(image: Image, mask: Image, picks: tuple[np.ndarray, np.ndarray] | None) -> Image:
@@ -68,7 +64,3 @@ def _apply_mask(image: Image, mask: Image, picks: tuple[np.ndarray, np.ndarray] 
     if picks is not None:
         valid = valid.take(picks[1], axis=1).take(picks[0], axis=0)
     return replace(image, mask=both(image.mask, valid))
-
-
-def _recolor(image: Image, color: Any) -> Image:
-    return replace(image, color=color)

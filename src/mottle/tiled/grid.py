@@ -1,9 +1,8 @@
 """Tiles of an image, and the larger windows that must be read to compute them."""
 
 from dataclasses import dataclass
-from itertools import product
 
-from mottle.core.windows import Window, split
+from mottle.core.windows import Window, squares
 
 
 @dataclass(frozen=True)
@@ -77,8 +76,4 @@ class Tile:
 
 def tiles(shape: tuple[int, ...], side: int) -> list[Tile]:
     """Square tiles that cover an image, row by row."""
-    rows, columns = (split(slice(0, length), side) for length in shape[:2])
-    return [
-        Tile((i, j), (row, column))
-        for (i, row), (j, column) in product(enumerate(rows), enumerate(columns))
-    ]
+    return [Tile((r.start // side, c.start // side), (r, c)) for r, c in squares(shape, side)]

@@ -1,4 +1,4 @@
-"""The overlay of a scene, drawn on every few pixels so that it fits a screen."""
+"""Every few pixels of a scene and of its labels, for an overlay that fits a screen."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,11 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mottle.core.image import Image
-from mottle.io.rasters import write_picture
-from mottle.outputs.pictures.display import display_pixels
-from mottle.outputs.pictures.overlay import draw_overlay
+from mottle.io.source import rescale_metadata
 from mottle.tiled.grid import Tile
-from mottle.tiled.resample import rescale_metadata
 from mottle.tiled.scene import join_blocks
 from mottle.tiled.scratch import keep_arrays, kept_arrays, tile_path
 from mottle.tiled.work import TileWork
@@ -42,18 +39,18 @@ class Overview:
         """Keep a tile's regions."""
         self._keep("regions", tile, labels)
 
-    def publish(self, path: Path, image: Image, tiles: list[Tile], n_regions: int) -> None:
-        """Draw and write the picture."""
+    def layers(
+        self, image: Image, tiles: list[Tile], n_regions: int, tint: float
+    ) -> tuple[Image, np.ndarray, np.ndarray | None, float]:
+        """The small image, the labels to outline on it, and any classes with their tint."""
         pixels, classes, regions = (
             self._join(what, tiles) for what in ("pixels", "classes", "regions")
         )
-        small = replace(image, pixels=pixels, mask=classes > 0)
+        small = replace(image, pixels=pixels, mask=None if classes.all() else classes > 0)
+        if np.count_nonzero(classes) < _LEAST_REGION_AREA * n_regions:
+            regions, tint = classes > 0, tint or _CLASS_TINT
         small = rescale_metadata(small, (self.step, self.step))
-        if np.count_nonzero(classes) >= _LEAST_REGION_AREA * n_regions:
-            picture = draw_overlay(display_pixels(small), regions)
-        else:
-            picture = draw_overlay(display_pixels(small), classes > 0, classes, _CLASS_TINT)
-        write_picture(path, picture, replace(small, mask=None))
+        return small, regions, classes if tint else None, tint
 
     def _keep(self, what: str, tile: Tile, values: np.ndarray) -> None:
         top, left = (-start % self.step for start in tile.origin)

@@ -1,6 +1,6 @@
-"""Scenes over arrays of samples: Dask, Zarr, or anything else that can be sliced."""
+"""The scene of a `Source`: a file, or a Dask, Zarr or NumPy array."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import dask.array as da
@@ -9,65 +9,31 @@ from dask.task_spec import Task, TaskRef
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
-from mottle.core.windows import Window
+from mottle.core.pixels import plain_numbers
+from mottle.core.windows import WHOLE, Window
+from mottle.io.arrays import View, array_encoding
 from mottle.io.encoding import Encoding
-from mottle.io.inputs import any_channel, both, find_channel_axis, plain_numbers, white
-from mottle.io.read import naming
-from mottle.io.stored import Stored
+from mottle.io.opening import naming
+from mottle.io.source import Source
 from mottle.tiled.scene import Scene, join_blocks
-
-NO_SAMPLES = np.empty((0, 0, 0))
-
-
-@dataclass(frozen=True)
-class View:
-    """An array as (H, W, S). `index` has "y", "x", "c" or a fixed position for each axis."""
-
-    array: Any
-    index: tuple[str | int, ...]
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Rows, columns and samples."""
-        sizes = dict(zip(self.index, self.array.shape, strict=True))
-        return sizes["y"], sizes["x"], sizes.get("c", 1)
-
-    def __getitem__(self, window: Window) -> np.ndarray:
-        parts: dict[Any, slice] = {"y": window[0], "x": window[1], "c": slice(None)}
-        block = self.array[tuple(parts.get(axis, axis) for axis in self.index)]
-        axes = [axis for axis in self.index if axis in parts]
-        block = block.transpose([axes.index(axis) for axis in parts if axis in axes])
-        return block if block.ndim == 3 else block[..., None]
 
 
 class RasterScene(Scene):
-    """Samples of shape (H, W, S), read as `header` says. `valid` is a raster of the file's mask."""
+    """Each task carries or refers to only its own part of an array."""
 
-    def __init__(
-        self, samples: Any, header: Stored, *, valid: Any = None, bands: Any = None, name: str = ""
-    ) -> None:
-        self.samples, self.header, self.valid, self.bands = samples, header, valid, bands
-        self.name = name
-        self._turned = header.orientation in (5, 6, 7, 8)
-        height, width = samples.shape[:2]
-        self.shape = (width, height) if self._turned else (height, width)
-        if isinstance(samples, da.Array):
-            self.collections = (samples,)
+    def __init__(self, source: Source) -> None:
+        self.source, self.shape, self.name = source, source.shape, source.name
+        if isinstance(source.samples, da.Array):
+            self.collections = (source.samples,)
 
     def read(self, window: Window) -> Task:
-        stored = self._as_stored(window)
-        valid = None if self.valid is None else _slice(self.valid, stored, self.name)
-        samples = _slice(self.samples, stored, self.name)
-        return Task(None, _decode, samples, valid, self.header, self.bands, self.name)
-
-    def _as_stored(self, window: Window) -> Window:
-        """Where the pixels of an upright window are stored."""
-        flips = self.header.orientation in (3, 4, 7, 8), self.header.orientation in (2, 3, 6, 7)
-        rows, columns = (
-            slice(length - part.stop, length - part.start) if flip else part
-            for part, length, flip in zip(window, self.shape, flips, strict=True)
-        )
-        return (columns, rows) if self._turned else (rows, columns)
+        source = self.source
+        if self.collections:
+            header = replace(source, samples=None)
+            return Task(None, _read_block, header, _block_task(source.samples, window))
+        if isinstance(source.samples, np.ndarray):
+            source, window = source.load(window), WHOLE
+        return Task(None, _read_window, source, window)
 
 
 def array_scene(array: Any, channel_axis: Any = "auto", color: str = "auto") -> RasterScene:
@@ -75,32 +41,25 @@ def array_scene(array: Any, channel_axis: Any = "auto", color: str = "auto") -> 
     if np.isnan(array.shape).any():
         raise MottleError("the Dask array's shape is unknown: call compute_chunk_sizes() on it")
     plain_numbers(np.empty(0, array.dtype))
-    index: list[str | int] = ["y", "x"]
-    if (axis := find_channel_axis(tuple(array.shape), channel_axis)) is not None:
-        index.insert(axis, "c")
-    samples: Any = View(array, tuple(index))
-    if isinstance(array, da.Array):
-        samples = samples[slice(None), slice(None)]
-    count = samples.shape[2]
-    bands = RasterScene(samples, Stored(NO_SAMPLES, Encoding("bands")))
-    has_alpha = count in (2, 4) and (color == "srgb" or (color == "auto" and _is_opaque(bands)))
-    if count - has_alpha not in (1, 3):
-        return bands
-    encoding = Encoding("rgb" if count > 2 else "grey", count - 1 if has_alpha else None)
-    return RasterScene(samples, Stored(NO_SAMPLES, encoding))
+    view = View.of(array, channel_axis)
+    samples = view[WHOLE] if isinstance(array, da.Array | np.ndarray) else view
+    bands = RasterScene(Source(samples, Encoding("bands")))
+    encoding = array_encoding(view.shape[2], color, lambda: (p.pixels for p in bands.probes()))
+    return RasterScene(Source(samples, encoding))
 
 
-def _is_opaque(scene: Scene) -> bool:
-    """Whether the last channel is white throughout a sample of the scene."""
-    return all((each.pixels[..., -1] == white(each.pixels.dtype)).all() for each in scene.probes())
+def _read_window(source: Source, window: Window) -> Image:
+    with naming(source.name or "the image"):
+        source = source.load(window)
+    return source.read()
 
 
-def _slice(raster: Any, window: Window, name: str) -> Any:
-    """A task for a window of a raster. It refers to just the chunks of a Dask array in it."""
-    if isinstance(raster, View) and isinstance(raster.array, np.ndarray):
-        return raster[window]  # Each task carries its own part to a cluster, not the whole.
-    if not isinstance(raster, da.Array):
-        return Task(None, read_window, raster, window, name)
+def _read_block(header: Source, samples: np.ndarray) -> Image:
+    return replace(header, samples=samples).read()
+
+
+def _block_task(raster: da.Array, window: Window) -> Task:
+    """A task for a window of a Dask array. It refers to just the chunks in it."""
     rows, columns = map(_chunks_under, raster.chunks[:2], window)
     blocks = [
         Task(
@@ -129,17 +88,3 @@ def _crop_block(window: Window, *channels: np.ndarray) -> np.ndarray:
     parts = [channel[window] for channel in channels]
     join = np.ma.concatenate if np.ma.isMaskedArray(parts[0]) else np.concatenate
     return parts[0] if len(parts) == 1 else join(parts, axis=2)
-
-
-def read_window(raster: Any, window: Window, name: str) -> np.ndarray:
-    """A window of a raster, or an error that names its file."""
-    with naming(name or "the image"):
-        return raster[window]
-
-
-def _decode(samples: np.ndarray, valid: Any, header: Stored, bands: Any, name: str) -> Image:
-    mask = None if valid is None else valid[..., 0] > 0
-    if np.ma.isMaskedArray(samples):
-        mask = both(mask, ~any_channel(np.ma.getmaskarray(samples)))
-    image = replace(header, samples=np.asarray(samples), mask=mask).image(bands)
-    return replace(image, name=name)

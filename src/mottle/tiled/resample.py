@@ -2,17 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.core.image import Image, PixelSize
+from mottle.core.image import Image
 from mottle.core.windows import Window, split
-from mottle.io.stored import Stored
+from mottle.io.source import rescale_metadata
 from mottle.tiled.scene import Derived, Scene, assemble
-
-Described = TypeVar("Described", Image, Stored)
 
 # The side of the most source pixels that one step holds.
 _SOURCE_SIDE = 2048
@@ -37,15 +34,6 @@ class Resampled(Derived):
             for part, factor, length in zip(window, self.factors, self.source.shape, strict=True)
         )
         return Task(None, _shrink, self.source.read((rows, columns)), window, self.factors)
-
-
-def rescale_metadata(image: Described, factors: tuple[float, float]) -> Described:
-    """The pixel size and georeferencing for pixels that are `factors` times as high and wide."""
-    size, place = image.pixel_size, image.georeference
-    down, across = factors
-    if size is not None:
-        size = PixelSize(size.y * down, size.x * across, size.unit)
-    return replace(image, pixel_size=size, georeference=place and place.window(0, 0, down, across))
 
 
 def _shrink(image: Image, window: Window, factors: tuple[float, float]) -> Image:

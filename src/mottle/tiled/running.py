@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +14,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task
 
 from mottle.core.errors import MottleError, import_extra
+from mottle.core.protocols import Progress
 from mottle.tiled.scene import keyed, new_name
-
-# Takes a step's title and its number of tasks, and yields what to call as each one ends.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 _CONNECT_SECONDS = 10
 

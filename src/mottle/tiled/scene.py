@@ -14,11 +14,10 @@ from dask.task_spec import List, Task, TaskRef
 
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image
-from mottle.core.windows import Window, spread_windows
+from mottle.core.windows import Window, probe_windows
 
 # Crops read at once while sampling: enough to keep the workers busy.
 _CROPS_AT_ONCE = 32
-_PROBES, _PROBE_SIDE = 64, 128
 
 
 class Scene(ABC):
@@ -42,6 +41,13 @@ class Scene(ABC):
         """The first pixel, which tells the bands, dtype, pixel size and georeferencing."""
         return self.gather([self.read((slice(0, 1), slice(0, 1)))]).compute()[0]
 
+    @lazy
+    def blank(self) -> Image:
+        """Its shape and metadata. The pixels are a placeholder that takes no memory."""
+        pixel = np.zeros_like(self.corner.pixels[0, 0])
+        pixels = np.broadcast_to(pixel, self.shape + pixel.shape)
+        return replace(self.corner, pixels=pixels, mask=None)
+
     def read_runs(self, rows: Sequence[slice], columns: Sequence[slice]) -> Task:
         """A task that gives several runs of rows and of columns, laid end to end."""
         return assemble(self.read, rows, columns)
@@ -54,7 +60,7 @@ class Scene(ABC):
 
     def probes(self) -> list[Image]:
         """Small crops from all over the scene, for a quick look at its values."""
-        return list(self.crops(islice(spread_windows(self.shape, _PROBE_SIDE), _PROBES)))
+        return list(self.crops(probe_windows(self.shape)))
 
     def load(self) -> Image:
         """Read all of it into memory."""

@@ -12,13 +12,13 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from mottle.core.errors import MottleError
+from mottle.core.image import NO_VALID_PIXEL
 from mottle.regions.costs import DEFAULT_LEVEL
 from mottle.regions.graph import RegionGraph, contract
 from mottle.regions.hierarchy import Hierarchy, number_groups
 from mottle.tiled.parts import NO_PAIRS, Index, Part, Side, settle
 from mottle.tiled.plan import Plan
 
-NO_VALID_PIXEL = "the image has no valid pixel: all are masked, transparent or nodata"
 # Parts along a block. More make fewer steps, and larger graphs.
 BLOCK_SIDE = 4
 

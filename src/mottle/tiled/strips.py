@@ -1,6 +1,7 @@
 """Copy a TIFF's compressed strips to tiles, or every tile of a row would decode them again."""
 
 import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import zarr
 from dask.task_spec import Task
 
 from mottle.core.windows import Window, split
-from mottle.tiled.pyramid import PIXEL_CODEC, TILE_MULTIPLE
-from mottle.tiled.rasters import RasterScene, read_window
+from mottle.io.opening import naming
+from mottle.io.pyramid import PIXEL_CODEC, TILE_MULTIPLE
+from mottle.tiled.rasters import RasterScene
 from mottle.tiled.scene import Derived, Scene
 
 # Below this many tiles across, decoding again costs less than the copy.
@@ -25,14 +27,12 @@ def retile(scene: Scene, folder: Path) -> tuple[Scene, list[Task]]:
         return scene, tasks
     if not isinstance(scene, RasterScene):
         return scene, []
-    raster = scene.samples
+    raster, strip_rows = scene.source.samples, scene.source.strip_rows
     height, width, count = raster.shape
-    strip_rows = getattr(raster, "strip_rows", None)
     if strip_rows is None or width < _LEAST_TILES_ACROSS * TILE_MULTIPLE:
         return scene, []
     rows = max(1, _BAND_VALUES // (width * count * strip_rows)) * strip_rows
-    scene = copy.copy(scene)
-    scene.samples = zarr.create_array(
+    tiles = zarr.create_array(
         folder,
         shape=raster.shape,
         chunks=(rows, TILE_MULTIPLE // 4, count),
@@ -41,8 +41,11 @@ def retile(scene: Scene, folder: Path) -> tuple[Scene, list[Task]]:
         zarr_format=2,
     )
     bands = [(band, slice(0, width)) for band in split(slice(0, height), rows)]
-    return scene, [Task(None, _copy, raster, scene.samples, band, scene.name) for band in bands]
+    tasks = [Task(None, _copy, raster, tiles, band, scene.name) for band in bands]
+    return RasterScene(replace(scene.source, samples=tiles)), tasks
 
 
 def _copy(source: Any, target: Any, window: Window, name: str) -> None:
-    target[window] = read_window(source, window, name)
+    with naming(name):
+        samples = source[window]
+    target[window] = samples

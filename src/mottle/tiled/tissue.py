@@ -7,8 +7,8 @@ from dask.task_spec import Task
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
+from mottle.core.pixels import any_channel
 from mottle.core.windows import Window, relative
-from mottle.io.inputs import any_channel
 from mottle.tiled.scene import Derived, Scene
 
 # One pixel in each square of this side is tested for stain.

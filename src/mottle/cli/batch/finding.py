@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mottle.core.errors import MottleError
-from mottle.io.read import read_header
-from mottle.io.stored import SOFTWARE
+from mottle.io.opening import is_zarr, is_zarr_output, read_header
+from mottle.io.source import SOFTWARE
 from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING
-from mottle.outputs.kinds import EXTENSIONS
-from mottle.tiled.opening import is_zarr, is_zarr_output
+from mottle.outputs.kinds import KINDS
 
 # Pictures that Mottle cannot read are listed all the same, to be reported and not left out unseen.
 _UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jp2", ".jxl", ".ppm", ".pgm")
@@ -97,7 +96,7 @@ def _is_output(path: Path) -> bool:
     """Whether Mottle wrote it. The name alone does not tell: a user's file may be named so too."""
     if path.suffix == ".zarr":
         return is_zarr_output(path)
-    if Path(path.stem).suffix[1:] not in EXTENSIONS:
+    if Path(path.stem).suffix[1:] not in KINDS:
         return False
     try:
         return read_header(path).software == SOFTWARE

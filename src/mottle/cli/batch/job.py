@@ -1,16 +1,15 @@
 """Bring one input's outputs up to date."""
 
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from mottle.api.pipeline import segment
-from mottle.api.result import Result
 from mottle.cli.batch.records import Record, digest, identify
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
 from mottle.io.world import find_world_file
-from mottle.outputs.saving import write_output
 
 
 @dataclass(frozen=True)
@@ -50,38 +49,26 @@ def segment_file(
         result = segment(image, **settings.fitting, **detail, workers=workers)
     else:
         result = settings.model.segment(image, **detail, workers=workers)
-    if not isinstance(result, Result):
-        from mottle.tiled.saving import save
-
-        saved = save(result, outputs, settings.simplify, settings.progress)
-        return summarize(image.shape, result.model.window, saved.shares, saved.n_regions)
-    for kind, output in outputs.items():
-        write_output(result, kind, output, settings.simplify)
-    regions = vars(result).get("regions")  # They are not computed just to be counted.
-    n_regions = None if regions is None else int(regions.max())
-    return summarize(image.shape, result.model.window, result.class_table(), n_regions)
-
-
-def summarize(
-    shape: tuple[int, int], window: int, classes: dict[str, Any], n_regions: int | None
-) -> dict[str, Any]:
-    """A result in plain numbers and text. `classes` is its class table."""
+    products = result.write(outputs, settings.simplify, settings.progress)
+    classes = products.class_table()
     rows = zip(*(column.tolist() for column in classes.values()), strict=True)
     return {
-        "shape": list(shape),
-        "n_classes": len(classes["class"]),
-        "window": int(window),
-        "n_regions": n_regions,
+        "shape": list(image.shape),
+        "n_classes": result.model.n_classes,
+        "window": int(result.model.window),
+        "n_regions": products.n_regions,
         "classes": [dict(zip(classes, row, strict=True)) for row in rows],
     }
 
 
 def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
+    names = settings.names(image, record.stem)
+    # Another run writes its record before its files, so look for the files first.
+    present = {name for name in names.values() if os.path.lexists(record.directory / name)}
     if (latest := Record.read(record.directory, record.stem)).source == record.source:
         record = latest  # Another process may have worked on this input since the batch began.
     content, beside = identify(image), (settings.reader.masks.of(image), find_world_file(image))
     recipe = digest(settings.recipe, content, *(path and identify(path) for path in beside))
-    names = settings.names(image, record.stem)
     recipes = {
         name: f"{recipe} {settings.simplify:g}" if kind == "polygons" else recipe
         for kind, name in names.items()
@@ -91,7 +78,7 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
     current = {name for name in recipes if record.is_current(name, recipes[name])}
     if not settings.overwrite:
         for name in recipes:
-            if name not in current:
+            if name in present - current:
                 record.check_free(name, recipes[name])
     kept = current if summed_up and not settings.overwrite else set()
     due = {kind: name for kind, name in names.items() if name not in kept}

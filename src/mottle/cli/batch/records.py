@@ -13,11 +13,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mottle.cli.batch.locking import exclusive
+from filelock import AcquireReturnProxy, FileLock
+
 from mottle.core.errors import MottleError
 from mottle.io.atomic import write_atomically
+from mottle.io.scratch import scratch_folder
 
 FOLDER = ".mottle"
+_STAGES = "work"
+# A turn takes under a millisecond, and every image of a batch waits for one.
+_POLL_SECONDS = 0.001
 _KEPT = ("source", "content", "outputs", "summary")
 # Larger files are known by their size and time: to read them all would slow a resumed batch.
 _MOST_HASHED_BYTES = 1 << 28
@@ -75,17 +80,14 @@ class Record:
     @contextlib.contextmanager
     def replacing(self, recipes: Mapping[str, str]) -> Iterator[dict[str, Path]]:
         """Yield a hidden path for each name. They take their final names if all goes well."""
-        stage = self.directory / FOLDER / digest(self.stem, self.source, recipes)
-        _remove(stage)  # What a killed run left.
-        try:
-            yield {name: stage / name for name in recipes}
+        with scratch_folder(self.directory / FOLDER / _STAGES) as stage:
+            try:
+                yield {name: stage / name for name in recipes}
+            except MottleError as error:
+                raise MottleError(str(error).replace(str(stage), str(self.directory))) from error
             self.outputs |= {name: [made, identify(stage / name)] for name, made in recipes.items()}
-            with exclusive(self.directory):
+            with exclusive(self.directory, "publish"):
                 self._publish(stage, recipes)
-        except MottleError as error:
-            raise MottleError(str(error).replace(str(stage), str(self.directory))) from error
-        finally:
-            _remove(stage)
 
     def _publish(self, stage: Path, names: Iterable[str]) -> None:
         """The record goes first, so that a kill leaves no file that it wrongly vouches for."""
@@ -101,6 +103,11 @@ class Record:
     @property
     def _path(self) -> Path:
         return self.directory / FOLDER / f"{self.stem}.json"
+
+
+def exclusive(directory: Path, task: str) -> AcquireReturnProxy:
+    """Take turns at a task with the other runs that write to a folder, for a `with` block."""
+    return FileLock(directory / FOLDER / f"{task}.lock").acquire(poll_interval=_POLL_SECONDS)
 
 
 def identify(path: Path) -> str:

@@ -12,7 +12,7 @@ from mottle.cli.batch.job import Outcome, run_job
 from mottle.cli.batch.records import Record
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
-from mottle.io.read import read_header
+from mottle.io.opening import read_header
 
 # The pixels of the images in progress. A larger image runs alone, on all the cores.
 _MOST_PIXELS_AT_ONCE = 48_000_000

@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mottle import __version__
+from mottle.api.opening import open_file, open_input
 from mottle.cli.batch.finding import Masks
 from mottle.cli.batch.records import digest
 from mottle.compute.lazy import lazy
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.meaning import Meaning
+from mottle.core.protocols import Progress
 from mottle.io.inputs import checked
-from mottle.io.read import naming, read_image
-from mottle.io.suffixes import TIFF_SUFFIXES
+from mottle.io.opening import naming
 from mottle.io.world import find_world_file
 from mottle.outputs.kinds import output_name, raster_format
 from mottle.regions.detail import Detail
-from mottle.tiled.opening import is_large, is_large_file, is_zarr, open_input, open_scene
 
 if TYPE_CHECKING:
     from mottle.api.model import Model
-    from mottle.tiled.running import Progress
     from mottle.tiled.scene import Scene
 
 
@@ -40,16 +39,8 @@ class Reader:
 
     def read(self, path: Path) -> "Image | Scene":
         """One input: in memory, or as a scene if it is large."""
-        mask = self.masks.of(path)
-        as_scene = is_zarr(path) or (self.on_cluster and path.suffix.lower() in TIFF_SUFFIXES)
-        if not (as_scene or self.scaling or is_large_file(path)):
-            return read_image(path, mask=mask, **self.options)
-        scene = open_scene(path, mask=mask, **self.options, **self.scaling)
-        if is_large(*scene.shape, scene.corner.pixels.shape[2]) or (as_scene and self.on_cluster):
-            return scene
-        image = scene.load()
-        with naming(path):
-            return checked(image)
+        options = self.options | self.scaling
+        return open_file(path, mask=self.masks.of(path), on_cluster=self.on_cluster, **options)
 
     def read_alike(
         self, paths: Iterable[Path], color: str, failures: dict[Path, str]
@@ -89,7 +80,7 @@ class Settings:
     raster: str | None = None
     simplify: float = 0
     overwrite: bool = False
-    progress: "Progress | None" = None
+    progress: Progress | None = None
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.cli.batch.locking import exclusive
-from mottle.cli.batch.records import FOLDER, Record
+from mottle.cli.batch.records import Record, exclusive
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
 from mottle.io.suffixes import IMAGE_SUFFIXES
@@ -42,7 +41,7 @@ def save_model(model: "Model", path: Path, inputs: Iterable[Path], *, overwrite:
 
 def check_shares_free(directory: Path, fingerprint: str) -> None:
     """Refuse to replace a table of shares, unless this model made it and so may add to it."""
-    with exclusive(directory):
+    with exclusive(directory, "shares"):
         record = Record.read(directory, _SHARES_STEM)
         if not record.is_current(SHARES_NAME, fingerprint):
             record.check_free(SHARES_NAME, fingerprint)
@@ -59,7 +58,7 @@ def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None
 
 def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) -> Path | None:
     """One row for each class of each image that this model has segmented into the folder."""
-    with exclusive(directory / FOLDER):
+    with exclusive(directory, "shares"):
         return _write_shares(directory, fingerprint, {record.stem for record in failed})
 
 

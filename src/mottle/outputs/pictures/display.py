@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mottle.core.image import Image
-from mottle.io.inputs import white
+from mottle.core.pixels import white
 
 # The grey of masked pixels: dark, yet not the black of an image's own shadows.
 MASKED = 32

@@ -6,11 +6,20 @@ import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.core.errors import MottleError, check_number
+from mottle.core.image import Image
 from mottle.core.palette import palette
+from mottle.outputs.pictures.display import display_pixels
 
 # Outlines gain a pixel for every this many along the picture, so that they show when it is shrunk
 # to a screen, but only while a typical region is this many outlines wide.
 _PIXELS_PER_LINE, _LINES_PER_REGION = 900, 30
+
+
+def overlay_image(
+    image: Image, regions: np.ndarray, classes: np.ndarray | None, tint: float
+) -> np.ndarray:
+    """`draw_overlay` on any image, as a screen would show it."""
+    return draw_overlay(display_pixels(image), regions, classes, tint)
 
 
 def draw_overlay(

@@ -1,6 +1,6 @@
 """A result's pictures at a size for a screen."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from mottle.io.png import encode_png
 from mottle.outputs.pictures.display import detextured, display_pixels, hide
 from mottle.outputs.pictures.overlay import draw_overlay
 from mottle.outputs.pictures.sheet import draw_sheet, resize_picture
-
-if TYPE_CHECKING:
-    from mottle.api.result import Result
+from mottle.outputs.products import WholeResult
 
 _MOST_IN_LEGEND = 16
 
@@ -27,7 +25,7 @@ class Preview:
     """
 
     def __init__(
-        self, result: "Result", least: int, most: int, picture: np.ndarray | None = None
+        self, result: WholeResult, least: int, most: int, picture: np.ndarray | None = None
     ) -> None:
         self._result = result
         self.longest = min(max(*result.image.shape, least), most)
@@ -79,7 +77,7 @@ class Preview:
         return resize_labels(self._result.embedding, self.longest)
 
 
-def notebook_png(result: "Result") -> bytes:
+def notebook_png(result: WholeResult) -> bytes:
     """Regions beside classes."""
     preview = Preview(result, 160, 480)
     panels = [
@@ -89,7 +87,7 @@ def notebook_png(result: "Result") -> bytes:
     return encode_png(draw_sheet([panels]))
 
 
-def plot(result: "Result") -> Any:
+def plot(result: WholeResult) -> Any:
     """A Matplotlib figure of regions, classes, detextured image and confidence."""
     pyplot = import_extra("matplotlib.pyplot", "plot")
     preview = Preview(result, 480, 1000)

@@ -1,18 +1,14 @@
 """The paper's Figure 1: an image at each stage of the method."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from mottle.outputs.pictures.overlay import draw_overlay
 from mottle.outputs.pictures.preview import Preview
 from mottle.outputs.pictures.sheet import draw_sheet
-
-if TYPE_CHECKING:
-    from mottle.api.result import Result
+from mottle.outputs.products import WholeResult
 
 
-def stages_picture(result: "Result") -> np.ndarray:
+def stages_picture(result: WholeResult) -> np.ndarray:
     """Original, coarse embedding, detextured image and segmentation, as one RGB picture."""
     preview = Preview(result, 240, 800)
     coarse = result.coarse_embedding

@@ -1,7 +1,7 @@
 """The viewer's pictures. The browser stretches each over the image, so large ones are shrunk."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from mottle.core.resize import resize_labels
 from mottle.outputs.pictures.display import MASKED
 from mottle.outputs.pictures.preview import Preview
 from mottle.outputs.pictures.sheet import resize_picture
+from mottle.outputs.products import WholeResult
 from mottle.outputs.viewer.urls import jpeg_url, png_url
-
-if TYPE_CHECKING:
-    from mottle.api.result import Result
 
 Layer = dict[str, Any]
 
@@ -33,7 +31,7 @@ _PATCHES_ALONG = 16
 class Layers:
     """Each layer is a name, a picture, a thumbnail and, for numbers, a colour ramp."""
 
-    def __init__(self, result: "Result", picture: np.ndarray) -> None:
+    def __init__(self, result: WholeResult, picture: np.ndarray) -> None:
         self._result = result
         self._picture = picture
         self._longest = max(result.image.shape)

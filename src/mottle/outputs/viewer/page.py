@@ -4,22 +4,19 @@ import json
 from importlib.resources import files
 from pathlib import PurePath
 from string import Template
-from typing import TYPE_CHECKING
 
 from mottle.core.palette import SCRAMBLE, palette
 from mottle.core.words import counted
-from mottle.io.stored import SOFTWARE
+from mottle.io.source import SOFTWARE
 from mottle.outputs.pictures.display import display_pixels
+from mottle.outputs.products import WholeResult
 from mottle.outputs.viewer.layers import Layers
 from mottle.outputs.viewer.leaves import pack_hierarchy
-
-if TYPE_CHECKING:
-    from mottle.api.result import Result
 
 _SCRIPTS = ("regions.js", "download.js", "camera.js", "painter.js", "panels.js", "app.js")
 
 
-def viewer_html(result: "Result") -> str:
+def viewer_html(result: WholeResult) -> str:
     """A page that needs no server and no other file."""
     image, table = result.image, result.class_table()
     picture = display_pixels(image)

@@ -1,28 +1,20 @@
-"""What segmenting a scene gives: a `Result`'s maps, as lazy Dask arrays."""
+"""A model's maps of a scene, as lazy Dask arrays."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import replace
 from operator import getitem
-from os import PathLike
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from mottle.api.model import Model
 from mottle.compute.lazy import lazy
-from mottle.core.errors import MottleError
-from mottle.core.image import Image
-from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.saving import output_paths
+from mottle.core.protocols import FittedModel
+from mottle.io.pyramid import TILE_MULTIPLE
 from mottle.regions.detail import Detail
 from mottle.tiled.grid import Reach, Tile, tiles
 from mottle.tiled.plan import Plan
-from mottle.tiled.pyramid import TILE_MULTIPLE
 from mottle.tiled.regions import merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
 from mottle.tiled.stitching import finishing_tasks
@@ -32,27 +24,13 @@ from mottle.tiled.work import TileWork, tile_task
 TILE_SIDE = TILE_MULTIPLE
 
 
-class TiledResult:
-    """The classes and regions of a scene. Nothing is computed until Dask is asked to.
+class TiledMaps:
+    """The classes and regions of a scene, as Dask arrays, and the tasks that compute them."""
 
-    `classes`, `memberships`, `confidence`, `novelty` and `embedding` equal a `Result`'s, and any
-    part of them costs only the tiles under it. Any part of `regions` costs every tile, so store
-    or persist it. `save` writes several outputs for the cost of one.
-    """
-
-    def __init__(self, scene: Scene, model: Model, detail: Detail, workers: int) -> None:
-        self.scene, self.model, self.detail, self.workers = scene, model, detail, workers
+    def __init__(self, scene: Scene, model: FittedModel, detail: Detail) -> None:
+        self.scene, self.model, self.detail = scene, model, detail
         self.tiles = tiles(scene.shape, TILE_SIDE)
         self.reach = Reach(model.classifier.halo, model.classifier.alignment)
-
-    @lazy
-    def image(self) -> Image:
-        """The scene's shape and metadata. Its pixels are a placeholder that takes no memory."""
-        corner = self.scene.corner
-        blank = np.zeros(corner.pixels.shape[2], corner.pixels.dtype)
-        return replace(
-            corner, pixels=np.broadcast_to(blank, self.scene.shape + blank.shape), mask=None
-        )
 
     @lazy
     def classes(self) -> da.Array:
@@ -98,40 +76,16 @@ class TiledResult:
         layer |= finishing_tasks(parts, self.plan, finish)
         return self._array(name, layer, (), np.int32)
 
-    @property
-    def hierarchy(self) -> NoReturn:
-        """Not kept: it grows with the pixels. Segment again for another level of detail."""
-        raise MottleError("a tiled result keeps no hierarchy: segment with another region_size")
-
     @lazy
     def plan(self) -> Plan:
         """The scale at which regions are found."""
         return Plan.choose(self.model, math.prod(self.scene.shape), self.detail)
 
-    def save(
-        self,
-        directory: str | PathLike[str],
-        kinds: str | Iterable[str] = DEFAULT_KINDS,
-        *,
-        stem: str | None = None,
-        simplify: float = 0,
-        overwrite: bool = False,
-    ) -> dict[str, Path]:
-        """`Result.save`, piece by piece, on the current Dask client or else on threads.
-
-        Rasters are tiled TIFFs with overviews. "stages" and "viewer" need the whole in memory.
-        """
-        from mottle.tiled.saving import save
-
-        paths = output_paths(self.image, directory, kinds, stem, "tif", overwrite)
-        save(self, paths, simplify)
-        return paths
-
     def depth(self, name: str) -> tuple[int, ...]:
         """The shape of one pixel of a map."""
         if name == "embedding":
-            blank = replace(self.image, pixels=self.image.pixels[:1, :1].copy())
-            return self.model.apply(blank, Detail(), 1).embedding.shape[2:]
+            planes = self.model.planes(self.scene.blank.corner, 1)
+            return self.model.class_maps(planes, 1).embedding.shape[2:]
         return (self.model.n_classes,) if name == "memberships" else ()
 
     def class_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
@@ -160,7 +114,3 @@ class TiledResult:
         array = da.Array(graph, name, chunks, dtype, shape=self.scene.shape + depth)
         inputs = [each for each in self.scene.collections if each.shape[:2] == self.scene.shape]
         return array.rechunk(inputs[0].chunks[:2] + depth) if inputs else array
-
-    def __repr__(self) -> str:
-        height, width = self.scene.shape
-        return f"<TiledResult of {height} × {width} in {len(self.tiles)} tiles, by {self.model!r}>"

@@ -1,7 +1,9 @@
 """A raster and its halvings as Zarr arrays, which many tasks fill at once."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,8 @@ import imagecodecs
 import numcodecs
 import numpy as np
 import zarr
-from dask.task_spec import Task
 
-from mottle.core.windows import Window
-from mottle.tiled.grid import tiles
+from mottle.core.windows import Window, squares
 
 CHUNK = 512
 # A task that holds a tile of 4×4 chunks owns whole chunks in the next two levels too. Tasks that
@@ -22,12 +22,16 @@ TILE_MULTIPLE = CHUNK << _HALVINGS
 PIXEL_CODEC = numcodecs.Blosc("lz4", shuffle=numcodecs.Blosc.SHUFFLE)
 
 
-class FastZlib(numcodecs.Zlib):
+class _FastZlib(numcodecs.Zlib):
     """The stream that TIFF calls deflate, made several times as fast as by Python's zlib."""
 
     def encode(self, buf: Any) -> Any:
         contiguous: Any = np.ascontiguousarray(buf)
         return imagecodecs.zlibng_encode(contiguous, level=self.level)
+
+
+# With this, a chunk is, byte for byte, a deflate tile of a TIFF.
+_MAP_CODEC = _FastZlib(level=2)
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,9 @@ class Pyramid:
     is_labels: bool
 
     @classmethod
-    def create(
-        cls, folder: Path, shape: tuple[int, ...], dtype: Any, *, is_labels: bool, codec: Any
-    ) -> "Pyramid":
-        """Empty levels, down to one that fits in a chunk."""
-        *bands, height, width = shape
+    def create(cls, parent: Path, name: str, shape: tuple[int, ...], dtype: Any) -> "Pyramid":
+        """Empty levels, down to one chunk, for "pixels" or a map of shape (H, W[, C])."""
+        folder, (height, width, *bands) = parent / name, shape
         count = ((max(height, width) - 1) // CHUNK).bit_length() + 1
         levels = tuple(
             zarr.create_array(
@@ -55,13 +57,22 @@ class Pyramid:
                 chunks=(*(1 for _ in bands), CHUNK, CHUNK),
                 dtype=dtype,
                 fill_value=0,
-                compressors=codec,
+                compressors=PIXEL_CODEC if name == "pixels" else _MAP_CODEC,
                 chunk_key_encoding={"name": "v2", "separator": "/"},
                 zarr_format=2,
             )
             for level in range(count)
         )
-        return cls(folder, levels, is_labels)
+        return cls(folder, levels, is_labels=np.dtype(dtype).kind != "f" and name != "pixels")
+
+    @classmethod
+    def of(cls, parent: Path, name: str, values: np.ndarray) -> "Pyramid":
+        """A filled one, of an array that is in memory."""
+        pyramid = cls.create(parent, name, values.shape, values.dtype)
+        pyramid.put((0, 0), values)
+        for halve in chain(*pyramid.coarser_steps()):
+            halve()
+        return pyramid
 
     def put(self, origin: tuple[int, int], values: np.ndarray) -> None:
         """Write one tile, of shape (H, W[, C]), to the finest levels. It can safely be repeated."""
@@ -70,17 +81,30 @@ class Pyramid:
         self._write(0, origin, block)
         self._write_halvings(0, origin, block)
 
-    def coarser_steps(self) -> list[list[Task]]:
-        """The tasks that fill the other levels once every tile is in. Each list needs the last."""
+    def coarser_steps(self) -> list[list[Callable[[], None]]]:
+        """The calls that fill the other levels once every tile is in. Each list needs the last."""
         return [
             [
-                Task(None, self._halve_from, level, tile.window)
-                for tile in tiles(self.levels[level].shape[-2:], TILE_MULTIPLE)
+                partial(self._halve_from, level, window)
+                for window in squares(self.levels[level].shape[-2:], TILE_MULTIPLE)
             ]
             for level in range(_HALVINGS, len(self.levels) - 1, _HALVINGS)
         ]
 
-    def chunk_path(self, level: int, index: tuple[int, ...]) -> Path:
+    def encoded_chunks(self, level: int) -> Iterator[bytes]:
+        """A map's chunks as they are stored, band by band and row by row."""
+        array = self.levels[level]
+        blank = _MAP_CODEC.encode(np.zeros(array.chunks, array.dtype))
+        for index in np.ndindex(array.cdata_shape):
+            path = self._chunk_path(level, index)
+            yield path.read_bytes() if path.exists() else blank
+
+    def decoded_chunks(self, level: int) -> Iterator[np.ndarray]:
+        """The values in each chunk of a map that has one band, row by row."""
+        array = self.levels[level]
+        return (np.asarray(array[window]) for window in squares(array.shape, CHUNK))
+
+    def _chunk_path(self, level: int, index: tuple[int, ...]) -> Path:
         """A chunk's file, which a chunk of zeros does not have."""
         return self.folder.joinpath(*map(str, (level, *index)))
 
@@ -96,12 +120,12 @@ class Pyramid:
     def _write(self, level: int, origin: tuple[int, int], block: np.ndarray) -> None:
         """Store whole chunks. Zarr's own assignment takes several times as long as encoding."""
         codec: Any = self.levels[level].compressors[0]
-        for band, tile in product(np.ndindex(block.shape[:-2]), tiles(block.shape[-2:], CHUNK)):
-            chunk = np.zeros((CHUNK, CHUNK), block.dtype)
-            chunk[: tile.shape[0], : tile.shape[1]] = block[band][tile.window]
+        for band, window in product(np.ndindex(block.shape[:-2]), squares(block.shape[-2:], CHUNK)):
+            chunk, part = np.zeros((CHUNK, CHUNK), block.dtype), block[band][window]
+            chunk[: part.shape[0], : part.shape[1]] = part
             if chunk.view(np.uint8).max():
-                place = (start // CHUNK + n for start, n in zip(origin, tile.index, strict=True))
-                path = self.chunk_path(level, (*band, *place))
+                place = ((at + run.start) // CHUNK for at, run in zip(origin, window, strict=True))
+                path = self._chunk_path(level, (*band, *place))
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(codec.encode(chunk))
 

@@ -1,6 +1,8 @@
-"""OME-Zarr: read the levels of an image (versions 0.4 and 0.5), and describe those written."""
+"""OME-Zarr: read the levels of an image (versions 0.4 and 0.5), and write one with labels."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,15 @@ import zarr
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.palette import label_colors
+from mottle.core.pixels import plain_numbers
 from mottle.core.units import from_lengths, in_micrometres
+from mottle.core.windows import probe_windows
+from mottle.io.arrays import View, array_encoding
 from mottle.io.encoding import RGB, Encoding
-from mottle.io.stored import SOFTWARE, Stored, choose_page
-from mottle.tiled.rasters import NO_SAMPLES, RasterScene, View, array_scene
+from mottle.io.pyramid import Pyramid
+from mottle.io.scratch import scratch_folder
+from mottle.io.source import SOFTWARE, Page, Source, choose_page
+from mottle.io.tiff_writer import Raster
 
 # Version 0.4, on Zarr 2, is the one that every viewer opens.
 _VERSION = "0.4"
@@ -22,14 +29,13 @@ _RGB_COLORS = ("FF0000", "00FF00", "0000FF")
 _NO_NAME = re.compile(r"(channel)?[ :_]*[\d:]*", re.IGNORECASE)
 
 
-def zarr_levels(source: Any, page: Any, bands: Any) -> list[RasterScene]:
-    """An image at each resolution that it stores, the finest first. `source` is a path or group."""
-    is_path = isinstance(source, Path)
-    node = zarr.open(source.resolve(), mode="r") if is_path else source
-    name = source.name if is_path else ""
+def open_zarr(store: Any, page: Page = None) -> Source:
+    """A Zarr array, or an OME-Zarr image with its coarser levels. `store` is a path or a group."""
+    node: Any = zarr.open(store.resolve(), mode="r") if isinstance(store, Path) else store
     if isinstance(node, zarr.Array):
-        plain = array_scene(node)
-        return [RasterScene(plain.samples, plain.header, bands=bands, name=name)]
+        view = View.of(node, "auto")
+        probes = (plain_numbers(view[window]) for window in probe_windows(view.shape[:2]))
+        return Source(view, array_encoding(view.shape[2], "auto", lambda: probes))
     if "bioformats2raw.layout" in _metadata(node):
         node = node["0"]  # A slide's other series are its label and thumbnail.
     metadata = _metadata(node)
@@ -38,20 +44,45 @@ def zarr_levels(source: Any, page: Any, bands: Any) -> list[RasterScene]:
     multiscale = metadata["multiscales"][0]
     axes = multiscale.get("axes", "tczyx")
     axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in axes]
-    scenes: list[RasterScene] = []
+    levels: list[Source] = []
     for dataset in multiscale["datasets"]:
         array = node[dataset["path"]]
-        if scenes and _pages(array, axes) != _pages(scenes[0].samples.array, axes):
+        if levels and _pages(array, axes) != _pages(levels[0].samples.array, axes):
             break  # This level also halves the stack, so its pages are not the same ones.
         view = View(array, _index(array, axes, page))
         scale = _scale(dataset, len(axes)) * _scale(multiscale, len(axes))
         size = from_lengths(float(scale[-2]), float(scale[-1]), axes[-1].get("unit", ""))
-        header = Stored(NO_SAMPLES, _encoding(metadata, view), pixel_size=size)
-        scenes.append(RasterScene(view, header, bands=bands, name=name))
-    return scenes
+        levels.append(Source(view, _encoding(metadata, view), pixel_size=size))
+    return replace(levels[0], overviews=tuple(levels[1:]))
 
 
-def describe_image(folder: Path, image: Image, n_levels: int) -> None:
+def write_zarr(
+    path: Path, image: Image, raster: Callable[[str], Raster], names: tuple[str, ...]
+) -> None:
+    """Write the `raster` "pixels" as an image, with "classes" and "regions" as its labels.
+
+    Those that are pyramids already are moved into it.
+    """
+    with scratch_folder(path.parent) as folder:
+        store = folder / "store"
+        for name in ("pixels", "classes", "regions"):
+            pyramid = raster(name)
+            if isinstance(pyramid, np.ndarray):
+                pyramid = Pyramid.of(folder, name, pyramid)
+            if name == "pixels":
+                pyramid.folder.rename(store)
+                _describe_image(store, image, len(pyramid.levels))
+            else:
+                (store / "labels").mkdir(exist_ok=True)
+                pyramid.folder.rename(store / "labels" / name)
+                own = names if name == "classes" else ()
+                _describe_labels(store, name, image, len(pyramid.levels), own)
+        if path.exists():
+            path.rename(folder / "replaced")
+        store.rename(path)
+
+
+def _describe_image(folder: Path, image: Image, n_levels: int) -> None:
     """Make a pyramid of `image`'s pixels, of shape (C, H, W), an OME-Zarr image."""
     count = image.pixels.shape[2]
     attributes = _multiscales(image, n_levels, with_channels=True)
@@ -67,8 +98,8 @@ def describe_image(folder: Path, image: Image, n_levels: int) -> None:
     zarr.open_group(folder, zarr_format=2).attrs.update(attributes)
 
 
-def describe_labels(
-    folder: Path, kind: str, image: Image, n_levels: int, names: tuple[str, ...] = ()
+def _describe_labels(
+    folder: Path, kind: str, image: Image, n_levels: int, names: tuple[str, ...]
 ) -> None:
     """Make the pyramid at `folder/labels/kind` a label image of the image at `folder`."""
     group = zarr.open_group(folder / "labels", zarr_format=2)

@@ -1,0 +1,159 @@
+"""Decide whether an input is held in memory or read in pieces. Only the latter imports Dask."""
+
+import importlib.util
+import os
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from mottle.core.errors import check_number, import_extra, is_instance
+from mottle.core.image import MOST_PIXELS, Image
+from mottle.io.inputs import as_image, checked
+from mottle.io.masks import read_mask
+from mottle.io.opening import is_zarr, naming, open_source
+from mottle.io.read import read_whole
+from mottle.io.source import Source
+
+if TYPE_CHECKING:
+    import dask.array
+    import PIL.Image
+    import zarr
+
+    from mottle.tiled.scene import Scene
+
+# What gives a `Result`, and what a `TiledResult`. A path may give either: it may be a Zarr folder.
+Whole: TypeAlias = "np.ndarray | Image | PIL.Image.Image"
+Chunked: TypeAlias = "Scene | dask.array.Array | zarr.Array | zarr.Group"
+
+# Pixels of RGB, or as many values in more bands. Past this, tiles take less memory than the whole.
+LARGE_PIXELS = 50_000_000
+_CHUNKED = ("dask.array", "Array"), ("zarr", "Array"), ("mottle.tiled.scene", "Scene")
+
+
+def open_input(
+    source: Any, mask: Any = None, channel_axis: Any = "auto", color: str = "auto"
+) -> "Image | Scene":
+    """A checked `Image`, or a `Scene` if the source comes in chunks."""
+    if is_instance(source, "zarr", "Group"):
+        from mottle.io.ome_zarr import open_zarr
+
+        source = open_zarr(source)
+    elif isinstance(source, str | os.PathLike) and is_zarr(source):
+        source = open_scene(source)
+    elif not _is_chunked(source):
+        return as_image(source, mask=mask, channel_axis=channel_axis, color=color)
+    need_extra()
+    from mottle.tiled.sources import as_scene
+
+    return as_scene(source, _open_mask(mask), channel_axis, color)
+
+
+def open_for_fit(source: Any, mask: Any, channel_axis: Any, color: str) -> "Image | Scene":
+    """The same, but a large file is not read whole, since only crops of it are needed."""
+    if isinstance(source, str | os.PathLike) and not is_zarr(source):
+        source = open_file(source)
+        if isinstance(source, Image):
+            return checked(source, mask, color)
+    return open_input(source, mask, channel_axis, color)
+
+
+def open_file(
+    path: str | os.PathLike[str],
+    *,
+    pixel_size: float | None = None,
+    tissue: bool = False,
+    page: Any = None,
+    bands: Any = None,
+    crop: Any = None,
+    mask: Any = None,
+    on_cluster: bool = False,
+) -> "Image | Scene":
+    """`open_scene` if what is wanted of a file is large, and else the same pixels in memory.
+
+    `on_cluster` takes any file that can be read in pieces for large.
+    """
+    with naming(path):
+        source = open_source(path, page, bands)
+        in_pieces = not isinstance(source.samples, np.ndarray)
+        height, width, count = source.samples.shape
+        # With all pages as bands, it is each page's own size that counts.
+        is_large = in_pieces and (on_cluster or _is_large(height, width, count * (page != "all")))
+        if not (is_large or pixel_size or tissue or is_zarr(path)):
+            return read_whole(source, crop, mask)
+    scene = _file_scene(path, source, pixel_size, tissue, crop, mask)
+    if (in_pieces and on_cluster) or _is_large(*scene.shape, scene.corner.pixels.shape[2]):
+        return scene
+    image = scene.load()
+    with naming(path):
+        return checked(image)
+
+
+def open_scene(
+    path: str | os.PathLike[str],
+    *,
+    pixel_size: float | None = None,
+    tissue: bool = False,
+    page: Any = None,
+    bands: Any = None,
+    crop: tuple[int, int, int, int] | None = None,
+    mask: Any = None,
+) -> "Scene":
+    """Open a TIFF, GeoTIFF, SVS or OME-Zarr image without reading its pixels.
+
+    Pass the `Scene` to `segment`, `fit` or `Model.segment` in place of an image.
+
+    Parameters
+    ----------
+    pixel_size : float, optional
+        The resolution to work at, in µm, or for a map in its own unit. The nearest finer level of
+        the file's pyramid is averaged down to it.
+    tissue : bool
+        Leave out the empty glass of a bright-field slide.
+    page, bands, crop
+        As in `read_image`. The crop is in pixels of the finest level.
+    mask : array or path, optional
+        Not 0 where pixels count. It may be coarser than the image, as one drawn on a thumbnail is.
+    """
+    if pixel_size is not None:
+        check_number("pixel_size", pixel_size, above=0)
+    with naming(path):
+        source = open_source(path, page, bands)
+    return _file_scene(path, source, pixel_size, tissue, crop, mask)
+
+
+def need_extra() -> None:
+    """Name the command that installs Dask and Zarr, if either is missing."""
+    for module in ("dask.array", "zarr"):
+        import_extra(module, "large")
+
+
+def _file_scene(
+    path: Any, source: Source, pixel_size: float | None, tissue: bool, crop: Any, mask: Any
+) -> "Scene":
+    need_extra()
+    from mottle.tiled.sources import file_scene
+    from mottle.tiled.tissue import Tissue
+
+    with naming(path):
+        scene = file_scene(source, pixel_size, crop, _open_mask(mask))
+    return Tissue(scene) if tissue else scene
+
+
+def _open_mask(mask: Any) -> Any:
+    """A scene's mask as an array, or as a `Source` if it too is better read in pieces."""
+    if not isinstance(mask, str | os.PathLike):
+        return mask if mask is None or _is_chunked(mask) else np.asanyarray(mask)
+    with naming(mask):
+        source = open_source(mask)
+        is_large = not isinstance(source.samples, np.ndarray) and _is_large(*source.samples.shape)
+        return source if is_large or is_zarr(mask) else read_mask(source)
+
+
+def _is_chunked(source: Any) -> bool:
+    return any(is_instance(source, *kind) for kind in _CHUNKED)
+
+
+def _is_large(height: int, width: int, bands: int) -> bool:
+    """Whether an image is better worked on in tiles. Without Dask, only if it has to be."""
+    size = height * width * max(bands, 3) // 3
+    return size > LARGE_PIXELS and (size > MOST_PIXELS or bool(importlib.util.find_spec("dask")))

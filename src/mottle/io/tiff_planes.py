@@ -1,0 +1,158 @@
+"""Find the pictures in a TIFF file: plain, GeoTIFF, OME-TIFF, ImageJ or a slide."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from mottle.core.errors import MottleError
+from mottle.core.georeference import Georeference
+from mottle.core.image import PixelSize
+from mottle.core.windows import Window
+from mottle.io.encoding import Encoding
+from mottle.io.geotags import map_pixel_size, read_georeference
+from mottle.io.source import ORIENTATION_TAG
+from mottle.io.tiff_metadata import read_encoding, read_nodata, read_pixel_size
+from mottle.io.world import read_world_file
+
+# Rows, columns, and the two kinds of channel. Every other axis counts pages.
+_PLANE_AXES = "YXCS"
+# What slide scanners store beside the slide.
+_SIDE_PICTURES = {"thumbnail", "label", "macro", "map", "overview"}
+_SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
+# Description, palette, ICC profile, and those of GeoTIFF and GDAL.
+_MEANINGFUL_TAGS = {270, 320, 34675, 33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113}
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """One picture in a TIFF file, described without reading its pixels.
+
+    `series` is tifffile's, `index` picks the picture from its array, and `mask_series` holds
+    GDAL's mask for it, if there is one.
+    """
+
+    series: Any
+    index: tuple[int | slice, ...]
+    mask_series: Any = None
+
+    @property
+    def axes(self) -> str:
+        """The axes that `index` leaves."""
+        return "".join(axis for axis in self.series.axes if axis in _PLANE_AXES)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Rows, columns and samples."""
+        sizes = dict(zip(self.series.axes, self.series.shape, strict=True))
+        return sizes.get("Y", 1), sizes.get("X", 1), sizes.get("C", 1) * sizes.get("S", 1)
+
+    @property
+    def encoding(self) -> Encoding:
+        """What the samples mean."""
+        return read_encoding(self.series, self.shape[2])
+
+    @property
+    def georeference(self) -> Georeference | None:
+        """Where it lies."""
+        path = Path(self.series.parent.filehandle.path)
+        return read_georeference(self.series.keyframe.tags) or read_world_file(path)
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """The size of its pixels."""
+        place = self.georeference
+        return map_pixel_size(place) if place else read_pixel_size(self.series)
+
+    @property
+    def orientation(self) -> int:
+        """EXIF's orientation. A map's transform refers to the rows as they are stored."""
+        return 1 if self.georeference else self.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
+
+    def cut(self, array: Any, window: Window) -> np.ndarray:
+        """A window of this plane, as (H, W, S), from an array that stands for the whole series."""
+        parts = dict(zip("YX", window, strict=True))
+        return self._channels_last(array[tuple(map(parts.get, self.series.axes, self.index))])
+
+    def _channels_last(self, block: np.ndarray) -> np.ndarray:
+        """A block with this plane's `axes`, as (H, W, S)."""
+        order = [self.axes.index(axis) for axis in _PLANE_AXES if axis in self.axes]
+        height = block.shape[self.axes.index("Y")] if "Y" in self.axes else 1
+        return block.transpose(order).reshape(height, -1, self.shape[2])
+
+    def read(self) -> np.ndarray:
+        """All its samples, as (H, W, S), and no other page's."""
+        series = self.series
+        if series.size == math.prod(self.shape):
+            block = series.asarray()[self.index]
+        elif series.dataoffset is not None:
+            block = np.array(series.asarray(out="memmap")[self.index])
+        else:
+            depth = series.ndim - series.keyframe.ndim
+            keys = np.arange(len(series)).reshape(series.shape[:depth])[self.index[:depth]]
+            pages = series.parent.asarray(key=keys.ravel().tolist(), series=series)
+            block = pages.reshape(keys.shape + series.shape[depth:])[..., *self.index[depth:]]
+        return self._channels_last(block)
+
+
+def find_planes(file: tifffile.TiffFile) -> list[Plane]:
+    """The pictures that a user would call the file's pages: no overview, mask or slide label."""
+    _check_directories(file)
+    masks = {series.shape: series for series in file.series if series.keyframe.is_mask}
+    pictures = [series for series in file.series if not series.keyframe.is_mask]
+    main = [
+        series
+        for series in pictures
+        if not series.keyframe.is_reduced
+        and not (series.kind in _SLIDES and series.name.lower() in _SIDE_PICTURES)
+    ]
+    planes = []
+    for series in main or pictures:
+        _fill_with_nodata(series)
+        choices: list[Any] = [
+            [slice(None)] if axis in _PLANE_AXES else range(size)
+            for axis, size in zip(series.axes, series.shape, strict=True)
+        ]
+        mask = masks.get((series.keyframe.imagelength, series.keyframe.imagewidth))
+        planes += [Plane(series, index, mask) for index in itertools.product(*choices)]
+    if not planes:
+        raise MottleError("it holds no picture")
+    return planes
+
+
+def check_complete(series: Any) -> None:
+    """Refuse a series whose data would lie past the end of its file."""
+    for page in series:
+        if page is None:
+            raise MottleError("some of its pages are missing: it is truncated, or one of a set")
+        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.uint64, casting="unsafe")
+        if not ends.size or ends.max() > page.parent.filehandle.size:
+            raise MottleError("the file is truncated")
+
+
+def _fill_with_nodata(series: Any) -> None:
+    """A sparse file leaves out blank tiles, and tifffile would fill some of those with 0."""
+    nodata = read_nodata(series.keyframe)
+    if nodata is not None and series.dtype.kind == "f":
+        for level in series.levels:
+            with np.errstate(over="ignore"):
+                level.keyframe.nodata = series.dtype.type(nodata)
+
+
+def _check_directories(file: tifffile.TiffFile) -> None:
+    """tifffile passes over pages and tags that were cut off: a stack would just look shorter."""
+    handle, layout, first = file.filehandle, file.tiff, file.pages.first
+
+    def number_at(offset: int, size: int) -> int:
+        handle.seek(offset)
+        return int.from_bytes(handle.read(size), "little" if file.byteorder == "<" else "big")
+
+    entries = range(number_at(first.offset, layout.tagnosize))
+    codes = {number_at(first.offset + layout.tagnosize + n * layout.tagsize, 2) for n in entries}
+    lost_tags = any(code not in first.tags for code in codes & _MEANINGFUL_TAGS)
+    if lost_tags or number_at(file.pages.next_page_offset or 0, layout.offsetsize) >= handle.size:
+        raise MottleError("the file is truncated")

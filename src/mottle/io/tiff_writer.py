@@ -1,0 +1,100 @@
+"""Write an array, or a filled `Pyramid` as tiles with overviews, as a TIFF with its metadata."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Union
+
+import numpy as np
+
+from mottle.core.image import Image
+from mottle.core.units import in_micrometres
+from mottle.io.atomic import atomic_path
+from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
+from mottle.io.source import SOFTWARE
+
+if TYPE_CHECKING:
+    from mottle.io.pyramid import Pyramid
+
+Raster = Union[np.ndarray, "Pyramid"]
+
+_OVERVIEW, _MASK = 1, 4
+# What a file without 64-bit offsets can hold: as pixels, and as chunks without their blanks.
+_MOST_CLASSIC_BYTES, _MOST_CLASSIC_CHUNK_BYTES = 2**32 - 2**25, 2**31
+
+
+def write_tiff(
+    path: str | os.PathLike[str],
+    values: Raster,
+    like: Image | None,
+    *,
+    valid: Raster | None = None,
+    names: Sequence[str] = (),
+    is_labels: bool = False,
+    photometric: str = "minisblack",
+) -> None:
+    """Write (H, W[, C]) values with the pixel size or the place of `like`, and `valid` as a mask.
+
+    `names` are those of the bands, or of labels 1, 2, … Labels have 0 as nodata.
+    """
+    import tifffile
+
+    if isinstance(values, np.ndarray):
+        big = values.nbytes > _MOST_CLASSIC_BYTES
+    else:
+        big = sum(f.stat().st_size for f in values.folder.rglob("*")) > _MOST_CLASSIC_CHUNK_BYTES
+    masks = None if valid is None else _pages(valid, is_mask=True)
+    common: dict[str, Any] = {"compression": "zlib", "metadata": None}
+    with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big) as file:
+        for level, page in enumerate(_pages(values)):
+            role = {"subfiletype": _OVERVIEW} if level else _metadata(like, names, is_labels)
+            file.write(**page, photometric=photometric, **common, **role)
+            if masks:
+                kind = _MASK | _OVERVIEW if level else _MASK
+                file.write(**next(masks), photometric="mask", subfiletype=kind, **common)
+
+
+def _pages(values: Raster, *, is_mask: bool = False) -> Iterator[dict[str, Any]]:
+    """Each level's data and layout, as arguments of tifffile's `write`."""
+    if isinstance(values, np.ndarray):
+        several = values.shape[2:] not in ((), (1,))
+        yield {
+            "data": values if several else values.reshape(values.shape[:2]),
+            "planarconfig": "contig" if several else None,
+            "compressionargs": {"level": 1},
+        }
+        return
+    for level, array in enumerate(values.levels):
+        several = array.shape[:-2] not in ((), (1,))
+        yield {
+            # A mask is stored as bits, so only its chunks have to be decoded.
+            "data": values.decoded_chunks(level) if is_mask else values.encoded_chunks(level),
+            "planarconfig": "separate" if several else None,
+            "shape": array.shape if several else array.shape[-2:],
+            "dtype": array.dtype,
+            "tile": array.chunks[-2:],
+        }
+
+
+def _metadata(like: Image | None, names: Sequence[str], is_labels: bool) -> dict[str, Any]:
+    place = like and like.georeference
+    tags = place.tags() if place else []
+    if is_labels:
+        tags.append((GDAL_NODATA_TAG, "s", 0, "0", True))
+    if names:
+        tags.append((GDAL_METADATA_TAG, "s", 0, _gdal_names(names, is_labels), True))
+    options: dict[str, Any] = {"software": SOFTWARE, "extratags": tags}
+    if like and not place and (size := in_micrometres(like.pixel_size)):
+        options |= {"resolution": (1e4 / size.x, 1e4 / size.y), "resolutionunit": "centimeter"}
+    return options
+
+
+def _gdal_names(names: Sequence[str], is_labels: bool) -> bytes:
+    from html import escape
+
+    items = []
+    for at, name in enumerate(names):
+        band = f'"DESCRIPTION" sample="{at}" role="description"'
+        key = f'"CLASS_{at + 1}"' if is_labels else band
+        # GDAL unescapes an item's text once more than XML does.
+        items.append(f"<Item name={key}>{escape(escape(name, quote=False), quote=False)}</Item>")
+    return f"<GDALMetadata>{''.join(items)}</GDALMetadata>".encode()
