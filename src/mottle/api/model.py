@@ -130,7 +130,7 @@ class Model:
         fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
         if fitted.n_channels == 1 and isinstance(image, Image):
             image = as_grey(image)
-        Meaning.of(image).check(fitted, image.name or "the image", "the model")
+        Meaning.of(image.corner).check(fitted, image.name or "the image", "the model")
         if not isinstance(image, Image):
             from mottle.api.tiled_result import TiledResult
 

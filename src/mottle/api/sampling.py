@@ -3,12 +3,15 @@
 import heapq
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.meaning import Meaning
-from mottle.core.protocols import Croppable
 from mottle.core.windows import LINE_STEP, spread_windows
+
+if TYPE_CHECKING:
+    from mottle.tiled.scene import Scene
 
 SAMPLE_PIXELS = 4096 * 4096
 # Images with more bands than this get a sample of fewer pixels, and so the same memory.
@@ -17,7 +20,7 @@ _USUAL_BANDS = 4
 CROP_SIDE = 384
 
 
-def sample_images(images: Iterable[Croppable]) -> list[Image]:
+def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
     """The images themselves if they all fit in the sample, or else crops spread over them.
 
     Images take turns, so each gives about as many crops as any other. An image that has no
@@ -26,7 +29,7 @@ def sample_images(images: Iterable[Croppable]) -> list[Image]:
     whole: list[Image] | None = []
     crops, area, shared = _Crops(), 0, None
     for index, image in enumerate(images):
-        meaning = Meaning.of(image)
+        meaning = Meaning.of(image.corner)
         meaning.check(shared or meaning, image.name or f"image {index + 1}", "an earlier image")
         if shared is None or shared.pixel_size is None:
             shared = meaning
@@ -54,7 +57,7 @@ class _Crops:
         self._heap: list[tuple[float, int, Image]] = []
         self._area = 0
 
-    def add(self, image: Croppable, index: int, budget: int) -> None:
+    def add(self, image: "Image | Scene", index: int, budget: int) -> None:
         """Take an image's crops in turn, until one does not fit."""
         crops = image.crops(spread_windows(image.shape, CROP_SIDE, index))
         for turn, crop in enumerate(filter(_has_pixels, crops)):

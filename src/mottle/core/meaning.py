@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image, PixelSize
-from mottle.core.protocols import Croppable
 from mottle.core.units import in_micrometres
 
 # Scanners of one magnification differ by a few percent, which textures hardly show.
@@ -23,10 +22,9 @@ class Meaning:
     band_names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, image: Croppable) -> "Meaning":
+    def of(cls, image: Image) -> "Meaning":
         """The meaning of an image's pixels."""
-        first = image.corner
-        return cls(first.pixels.shape[2], first.color, first.pixel_size, first.band_names)
+        return cls(image.pixels.shape[2], image.color, image.pixel_size, image.band_names)
 
     def check(self, expected: "Meaning", name: str, expected_name: str) -> None:
         """Refuse a meaning other than the one expected. An unknown pixel size matches any."""

@@ -1,6 +1,6 @@
-"""What the layers ask of each other: of an image, a method, a classifier and a fitted model."""
+"""What the layers ask of each other: of a method, a classifier and a fitted model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, runtime_checkable
@@ -8,29 +8,9 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 
 from mottle.core.image import Image, Planes
-from mottle.core.windows import Window
 
 # Takes a step's title and its number of tasks, and yields what to call as each one ends.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-
-
-class Croppable(Protocol):
-    """An `Image`, or a `Scene` whose pixels are not in memory."""
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Rows and columns."""
-
-    @property
-    def name(self) -> str:
-        """The file's name, or ""."""
-
-    @property
-    def corner(self) -> Image:
-        """The first pixel, which tells the bands, dtype, pixel size and georeferencing."""
-
-    def crops(self, windows: Iterable[Window]) -> Iterator[Image]:
-        """The pixels of each window in turn."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,63 +1,32 @@
 """What outputs are made from: a result in memory, or the finished passes over a scene's tiles."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.protocols import FittedModel
-from mottle.io.tiff_writer import Raster
 from mottle.measure.outlines import Outlines, trace_outlines
 from mottle.measure.tables import Table
 from mottle.regions.detail import Detail
 from mottle.regions.hierarchy import Hierarchy
 
+if TYPE_CHECKING:
+    from mottle.tiled.passes import Passes
 
-class Measured(Protocol):
-    """An image, its model and its tables."""
-
-    @property
-    def image(self) -> Image:
-        """The shape and metadata."""
-
-    @property
-    def model(self) -> FittedModel:
-        """What gave the classes."""
-
-    def region_table(self) -> Table:
-        """One row a region."""
-
-    def class_table(self) -> Table:
-        """One row a class."""
+Products: TypeAlias = "InMemory | Passes"
 
 
-class Products(Measured, Protocol):
-    """What every kind of output that does not need a `WholeResult` is written from."""
+class WholeResult(Protocol):
+    """What outputs use of a `Result`, which documents each."""
 
-    @property
-    def n_regions(self) -> int | None:
-        """The number of regions, if anything needed them."""
-
-    @property
-    def valid(self) -> Raster | None:
-        """Where pixels count, or None if all do."""
-
-    def raster(self, name: str) -> Raster:
-        """The "pixels", or a map. Labels are in their narrowest dtype."""
-
-    def layers(self) -> tuple[Image, np.ndarray, np.ndarray | None, float]:
-        """The image for the overlay, and the other arguments of `draw_overlay`."""
-
-    def outlines(self, simplify: float) -> Iterable[Outlines]:
-        """The regions' outlines, in batches."""
-
-
-class WholeResult(Measured, Protocol):
-    """What pictures and the viewer use of a `Result`."""
-
+    image: Image
     detail: Detail
 
+    def region_table(self) -> Table: ...
+    def class_table(self) -> Table: ...
+    @property
+    def model(self) -> FittedModel: ...
     @property
     def classes(self) -> np.ndarray: ...
     @property
@@ -75,7 +44,7 @@ class WholeResult(Measured, Protocol):
 
 
 class InMemory:
-    """The `Products` of a result, each computed only if it is asked for."""
+    """A result as `Passes` presents a scene. Each part is computed only if it is asked for."""
 
     def __init__(self, result: WholeResult) -> None:
         self.result, self.image, self.valid = result, result.image, result.image.mask
@@ -93,9 +62,8 @@ class InMemory:
         if name == "pixels":
             return self.image.pixels
         values = getattr(self.result, name)
-        return (
-            values if values.dtype.kind == "f" else values.astype(np.min_scalar_type(values.max()))
-        )
+        is_labels = values.dtype.kind != "f"
+        return values.astype(np.min_scalar_type(values.max())) if is_labels else values
 
     def layers(self) -> tuple[Image, np.ndarray, None, float]:
         return self.image, self.result.regions, None, 0

@@ -60,20 +60,12 @@ class TiledMaps:
     @lazy
     def regions(self) -> da.Array:
         """(H, W) integers 1..R, each region 4-connected, whichever tiles it crosses."""
-        merged, part, finish, numbers, name = map(
-            new_name, ("merge", "part", "finish", "numbers", "regions")
-        )
-        layer: dict[Any, Task] = {}
+        numbers, name = new_name("numbers"), new_name("regions")
+        layer, packed, finish = self.region_layer(merge_tile, self.plan)
         for place, tile in enumerate(self.tiles):
-            own = TaskRef((merged, place))
-            layer[own.key] = self.region_task(tile, merge_tile, self.plan)
-            layer[part, place] = Task(None, getitem, own, 1)
             layer[numbers, place] = Task(None, getitem, TaskRef(finish), place)
-            layer[name, *tile.index] = Task(
-                None, renumber, Task(None, getitem, own, 0), TaskRef((numbers, place)), tile
-            )
-        parts = {tile.index: (part, place) for place, tile in enumerate(self.tiles)}
-        layer |= finishing_tasks(parts, self.plan, finish)
+            own = TaskRef(packed[place]), TaskRef((numbers, place))
+            layer[name, *tile.index] = Task(None, renumber, *own, tile)
         return self._array(name, layer, (), np.int32)
 
     @lazy
@@ -92,10 +84,20 @@ class TiledMaps:
         """A task for `job(TileWork, *arguments)`, with the halo that classes need."""
         return tile_task(self.scene, self.model, tile, [self.reach], job, *arguments)
 
-    def region_task(self, tile: Tile, job: Any, *arguments: Any) -> Task:
-        """The same, with the halo that regions need too."""
+    def region_layer(self, job: Any, *arguments: Any) -> tuple[dict[Any, Task], list[Any], str]:
+        """Tasks for a `job` that gives a value and a `Part` of each tile, and to finish the parts.
+
+        With them come the keys of the values, and the key of every tile's region numbers.
+        """
+        whole, value, part, finish = map(new_name, ("tile", "value", "part", "finish"))
         reaches = self.reach, self.plan.graph, self.plan.relief
-        return tile_task(self.scene, self.model, tile, reaches, job, *arguments)
+        layer = finishing_tasks({t.index: (part, *t.index) for t in self.tiles}, self.plan, finish)
+        for tile in self.tiles:
+            key = whole, *tile.index
+            layer[key] = tile_task(self.scene, self.model, tile, reaches, job, *arguments)
+            for place, name in enumerate((value, part)):
+                layer[name, *tile.index] = Task(None, getitem, TaskRef(key), place)
+        return layer, [(value, *tile.index) for tile in self.tiles], finish
 
     def _map(self, kind: str, dtype: Any) -> da.Array:
         name, depth = new_name(kind), self.depth(kind)

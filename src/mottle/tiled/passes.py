@@ -8,17 +8,16 @@ folder and can be repeated, so a lost worker costs only time.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Task
 
 from mottle.core.errors import MottleError, import_extra
-from mottle.core.image import NO_VALID_PIXEL, Image
+from mottle.core.image import NO_VALID_PIXEL
 from mottle.core.protocols import Progress
-from mottle.io.atomic import write_atomically
+from mottle.io.atomic import atomic_path
 from mottle.io.pyramid import Pyramid
 from mottle.io.scratch import check_scratch
 from mottle.measure.outlines import Outlines
@@ -32,15 +31,13 @@ from mottle.measure.tables import (
 )
 from mottle.tiled.grid import Tile
 from mottle.tiled.maps import TiledMaps
-from mottle.tiled.overview import Overview
+from mottle.tiled.overview import Layers, overview_layers, overview_step, thin
 from mottle.tiled.parts import Part
 from mottle.tiled.plan import Plan
-from mottle.tiled.polygons import join_outlines, save_outlines
+from mottle.tiled.polygons import join_outlines, trace_tile
 from mottle.tiled.regions import merge_tile, renumber, unpack
 from mottle.tiled.running import Runner, release_memory
-from mottle.tiled.scene import new_name
-from mottle.tiled.scratch import keep_arrays, kept_arrays, tile_path
-from mottle.tiled.stitching import finishing_tasks
+from mottle.tiled.scene import join_blocks
 from mottle.tiled.strips import retile
 from mottle.tiled.work import TileWork
 
@@ -57,15 +54,27 @@ class _Job:
     needs: frozenset[str]
     folder: Path
     shape: tuple[int, int]
-    overview: Overview
+    step: int
     pyramids: dict[str, Pyramid] = field(default_factory=dict)
 
     def make_room(self, name: str, dtype: Any, depth: tuple[int, ...] = ()) -> None:
         if name in self.needs:
             self.pyramids[name] = Pyramid.create(self.folder, name, self.shape + depth, dtype)
 
-    def path(self, what: str, tile: Tile) -> Path:
-        return tile_path(self.folder, what, tile)
+    def keep(self, what: str, tile: Tile, **arrays: Any) -> None:
+        with atomic_path(self._path(what, tile)) as partial, partial.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def keep_thinned(self, what: str, tile: Tile, values: np.ndarray) -> None:
+        if "overview" in self.needs:
+            self.keep(f"overview-{what}", tile, values=thin(values, tile, self.step))
+
+    def kept(self, what: str, tile: Tile) -> dict[str, np.ndarray]:
+        with np.load(self._path(what, tile)) as arrays:
+            return dict(arrays)
+
+    def _path(self, what: str, tile: Tile) -> Path:
+        return self.folder / what / "{}-{}".format(*tile.index)
 
 
 class Passes:
@@ -83,8 +92,8 @@ class Passes:
         progress: Progress | None = None,
     ) -> None:
         self.image, self.model, self._tiles = maps.scene.blank, maps.model, maps.tiles
-        overview = Overview.create(folder, self.image)
-        self._job = job = _Job(frozenset(needs), folder, self.image.shape, overview)
+        shape = self.image.shape
+        self._job = job = _Job(frozenset(needs), folder, shape, overview_step(shape))
         if "outlines" in job.needs:
             import_extra("shapely", "geo")
         release_memory()
@@ -99,7 +108,16 @@ class Passes:
         job.make_room("valid", bool)
         for name in job.needs & _MEASURES:
             job.make_room(name, np.float32, maps.depth(name))
-        self._counts, self._numbers = _run_first_pass(maps, job, run)
+        if job.needs & _OF_REGIONS:
+            layer, keys, finish = maps.region_layer(_first_pass, job, maps.plan)
+            *counts, self._numbers = run.graph("Tiles", layer, [*keys, finish])
+        else:
+            tasks = [maps.class_task(tile, _first_pass, job, None) for tile in maps.tiles]
+            counts, self._numbers = [own for own, _ in run.each("Tiles", tasks)], []
+        self._counts = np.sum(counts, axis=0)
+        if not self._counts.any():
+            raise MottleError(NO_VALID_PIXEL)
+
         self.n_regions = max((int(own.max()) for own in self._numbers), default=None)
         if self.n_regions:
             dtype = np.min_scalar_type(self.n_regions)
@@ -120,9 +138,13 @@ class Passes:
         """A map, or the pixels."""
         return self._job.pyramids[name]
 
-    def layers(self, tint: float = 0) -> tuple[Image, np.ndarray, np.ndarray | None, float]:
-        """See `Overview.layers`."""
-        return self._job.overview.layers(self.image, self._tiles, self.n_regions or 0, tint)
+    def layers(self, tint: float = 0) -> Layers:
+        """What the overlay shows."""
+        across, maps = self._tiles[-1].index[1] + 1, []
+        for what in ("pixels", "classes", "regions"):
+            blocks = (self._job.kept(f"overview-{what}", tile)["values"] for tile in self._tiles)
+            maps.append(join_blocks(across, *blocks))
+        return overview_layers(self.image, maps, self.n_regions or 0, tint)
 
     def class_table(self) -> Table:
         """One row a class. It outlives the folder."""
@@ -133,7 +155,7 @@ class Passes:
         whole: dict[str, np.ndarray] = {}
         for tile, own in zip(self._tiles, self._numbers, strict=True):
             if len(own) > 1:
-                for name, rows in kept_arrays(self._job.path("sums", tile)).items():
+                for name, rows in self._job.kept("sums", tile).items():
                     if name not in whole:
                         whole[name] = np.zeros((self.n_regions or 0, rows.shape[1]), rows.dtype)
                     np.add.at(whole[name], own[1:] - 1, rows)
@@ -141,31 +163,8 @@ class Passes:
 
     def outlines(self, simplify: float) -> Iterator[Outlines]:
         """The regions' outlines, in batches."""
-        paths = [self._job.path("outlines", tile) for tile in self._tiles]
-        return join_outlines(paths, self._numbers, simplify)
-
-
-def _run_first_pass(maps: TiledMaps, job: _Job, run: Runner) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The counts of the classes and, if regions are wanted, each tile's region numbers."""
-    first, counted, part, finish = map(new_name, ("tile", "counts", "part", "finish"))
-    plan = maps.plan if _OF_REGIONS & job.needs else None
-    task = maps.region_task if plan else maps.class_task
-    layer: dict[Any, Task] = {}
-    for tile in maps.tiles:
-        layer[first, *tile.index] = task(tile, _first_pass, job, plan)
-        for place, name in enumerate((counted, part)):
-            layer[name, *tile.index] = Task(None, getitem, TaskRef((first, *tile.index)), place)
-    keys: list[Any] = [(counted, *tile.index) for tile in maps.tiles]
-    if plan:
-        parts = {tile.index: (part, *tile.index) for tile in maps.tiles}
-        layer |= finishing_tasks(parts, plan, finish)
-        keys.append(finish)
-    found = run.graph("Tiles", layer, keys)
-    numbers = found.pop() if plan else []
-    counts = np.sum(found, axis=0)
-    if not counts.any():
-        raise MottleError(NO_VALID_PIXEL)
-    return counts, numbers
+        pieces = (Outlines(**self._job.kept("outlines", tile)) for tile in self._tiles)
+        return join_outlines(pieces, self._numbers, simplify)
 
 
 def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarray, Part | None]:
@@ -181,22 +180,21 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarra
             pyramid.put(work.tile.origin, work.pixels)
         elif not work.is_empty:
             pyramid.put(work.tile.origin, work.map(name) if name in _MEASURES else classes)
-    if "overview" in job.needs:
-        job.overview.put(work, classes)
+    job.keep_thinned("pixels", work.tile, work.pixels)
+    job.keep_thinned("classes", work.tile, classes)
     if plan:
-        write_atomically(job.path("labels", work.tile), labels)
+        job.keep("leaves", work.tile, packed=np.frombuffer(labels, np.uint8))
     if part and "sums" in job.needs:
         leaves, confidence = unpack(labels, work.tile), work.map("confidence")
         sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)
-        keep_arrays(job.path("sums", work.tile), **vars(sums))
+        job.keep("sums", work.tile, **vars(sums))
     return counts, part
 
 
 def _second_pass(job: _Job, tile: Tile, numbers: np.ndarray) -> None:
-    labels = renumber(job.path("labels", tile).read_bytes(), numbers, tile)
+    labels = renumber(job.kept("leaves", tile)["packed"].tobytes(), numbers, tile)
     if "regions" in job.needs:
         job.pyramids["regions"].put(tile.origin, labels)
-    if "overview" in job.needs:
-        job.overview.put_regions(tile, labels)
+    job.keep_thinned("regions", tile, labels)
     if "outlines" in job.needs:
-        save_outlines(job.path("outlines", tile), labels, tile, job.shape)
+        job.keep("outlines", tile, **vars(trace_tile(labels, tile, job.shape)))

@@ -1,9 +1,8 @@
 """Outline regions tile by tile, and join the outlines of those that cross a seam."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from mottle.core.errors import import_extra
 from mottle.measure.outlines import Outlines, trace_outlines
 from mottle.regions.pieces import connected_pieces
 from mottle.tiled.grid import Tile
-from mottle.tiled.scratch import keep_arrays, kept_arrays
 
 
-def save_outlines(path: Path, regions: np.ndarray, tile: Tile, shape: tuple[int, int]) -> None:
-    """Save the outlines of one tile's pieces of regions, in the whole image's pixels."""
+def trace_tile(regions: np.ndarray, tile: Tile, shape: tuple[int, int]) -> Outlines:
+    """The outlines of one tile's pieces of regions, in the whole image's pixels."""
     pieces, count = connected_pieces(regions)
     owners = np.zeros(count + 1, regions.dtype)
     owners[pieces] = regions
@@ -28,17 +26,17 @@ def save_outlines(path: Path, regions: np.ndarray, tile: Tile, shape: tuple[int,
             along_seam |= (values == seam) & (np.roll(values, -1) == seam)
     outlines = replace(outlines, labels=owners[outlines.labels], points=points)
     outlines = outlines.densified(np.where(along_seam, 1, np.inf))
-    keep_arrays(path, **vars(replace(outlines, points=outlines.points.astype(np.int32))))
+    return replace(outlines, points=outlines.points.astype(np.int32))
 
 
 def join_outlines(
-    paths: Sequence[Path], numbers: Sequence[np.ndarray], simplify: float
+    pieces: Iterable[Outlines], numbers: Sequence[np.ndarray], simplify: float
 ) -> Iterator[Outlines]:
     """Whole regions, each as soon as its last tile has been read.
 
-    `numbers` are the regions in each tile. Simplifying needs all the polygons in memory at once.
+    `numbers` are each tile's regions. Simplifying needs all the polygons in memory at once.
     """
-    batches = _whole_regions(paths, numbers)
+    batches = _whole_regions(pieces, numbers)
     if simplify:
         labels, shapes = map(np.concatenate, zip(*batches, strict=True))
         yield Outlines.of_shapes(labels, shapes).simplified(simplify)
@@ -47,15 +45,14 @@ def join_outlines(
 
 
 def _whole_regions(
-    paths: Sequence[Path], numbers: Sequence[np.ndarray]
+    pieces: Iterable[Outlines], numbers: Sequence[np.ndarray]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     shapely = import_extra("shapely", "geo")
     last_tiles = np.zeros(max(each.max() for each in numbers) + 1, np.intp)
     for index, each in enumerate(numbers):
         last_tiles[each] = index
     waiting = defaultdict(list)
-    for index, path in enumerate(paths):
-        outlines = Outlines(**kept_arrays(path))
+    for index, outlines in enumerate(pieces):
         if not len(outlines.labels):
             continue
         for label, shape in zip(outlines.labels.tolist(), outlines.shapes(), strict=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mottle import __version__
+from mottle.api.model import Model
 from mottle.api.opening import open_file, open_input
 from mottle.cli.batch.finding import Masks
 from mottle.cli.batch.records import digest
@@ -21,7 +22,6 @@ from mottle.outputs.kinds import output_name, raster_format
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
-    from mottle.api.model import Model
     from mottle.tiled.scene import Scene
 
 
@@ -55,7 +55,7 @@ class Reader:
                         image = checked(image, color=color)
                     else:
                         image = open_input(image, color=color)
-                meaning = Meaning.of(image)
+                meaning = Meaning.of(image.corner)
                 if first is not None:
                     meaning.check(first[0], str(path), first[1])
             except MottleError as error:
@@ -76,7 +76,7 @@ class Settings:
     kinds: tuple[str, ...]
     detail: Detail
     fitting: dict[str, Any] = field(default_factory=dict)
-    model: "Model | None" = None
+    model: Model | None = None
     raster: str | None = None
     simplify: float = 0
     overwrite: bool = False

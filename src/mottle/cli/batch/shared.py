@@ -3,33 +3,28 @@
 import contextlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+import mottle
 from mottle.cli.batch.records import Record, exclusive
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
 from mottle.io.suffixes import IMAGE_SUFFIXES
 
-if TYPE_CHECKING:
-    from mottle.api.model import Model
-
 MODEL_NAME, SHARES_NAME = "model.mottle", "shares.csv"
 _SHARES_STEM = ".shares"  # No input's stem starts with a dot.
 
 
-def save_model(model: "Model", path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
+def save_model(model: mottle.Model, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """Save a model, but never over an input, nor unasked over anything but the same model."""
-    from mottle.api.model_file import load
-
     if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
         raise MottleError(f"{path} is an input: give another -o")
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:  # As in `fit -o *.png`.
         raise MottleError(f"-o takes a model file, such as {MODEL_NAME}, not {path}")
     if path.exists():
         with contextlib.suppress(MottleError):
-            if load(path).fingerprint == model.fingerprint:
+            if mottle.load(path).fingerprint == model.fingerprint:
                 return
         if not overwrite:
             raise MottleError(
