@@ -57,13 +57,15 @@ def run(
     return scores, 1000 * float(np.median(times))
 
 
-def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
+def timed(
+    job: Callable[[], Any], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> tuple[Any, float]:
     """A job's result, and its least time in ms."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * (clock() - start))
     return result, min(times)
 
 

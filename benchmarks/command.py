@@ -8,11 +8,11 @@ import compileall
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from bsds300 import image_paths
+from bsds300 import image_paths, print_header, print_row, timed
 
 import mottle
 from mottle.io.csv import write_csv
@@ -42,9 +42,7 @@ def fastest(jobs, repeats):
     times = np.empty((repeats, len(jobs)))
     for repeat, column in np.ndindex(times.shape):
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            jobs[column](Path(folder))
-            times[repeat, column] = time.perf_counter() - start
+            times[repeat, column] = timed(partial(jobs[column], Path(folder)))[1] / 1000
     return times.min(axis=0)
 
 
@@ -55,7 +53,7 @@ def python(*arguments):
 def time_processes(repeats):
     compileall.compile_dir(Path(mottle.__file__).parent, quiet=1)  # As pip does.
     photos = image_paths("val")
-    print("| Whole process | Mottle | scikit-image script | Times as fast |\n|---|---|---|---|")
+    print_header("Whole process", "Mottle", "scikit-image script", "Times as fast")
     for title, paths, count in ("One photograph", photos[:1], 4), ("100 photographs", photos, 1):
         jobs = [
             lambda folder, paths=paths: python("-m", "mottle", "segment", *paths, "-o", folder),
@@ -63,11 +61,11 @@ def time_processes(repeats):
         ]
         fastest(jobs[:1], 1)  # Compile.
         ours, theirs = fastest(jobs, count * repeats)
-        print(f"| {title} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f} |")
+        print_row([title, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}"])
     starts = {"mottle --help": ("-m", "mottle", "--help"), "import mottle": ("-c", "import mottle")}
     for title, arguments in starts.items():
         (seconds,) = fastest([lambda _, arguments=arguments: python(*arguments)], 4 * repeats)
-        print(f"| `{title}` | {seconds:.2f} s | | |")
+        print_row([f"`{title}`", f"{seconds:.2f} s", "", ""])
 
 
 def layouts(side):
@@ -103,12 +101,12 @@ def time_layout(labels, repeats):
 
 
 def time_outputs(repeats):
-    print("| Content | Regions | Table | Polygons | Simplified |\n|---|---|---|---|---|")
+    print_header("Content", "Regions", "Table", "Polygons", "Simplified")
     time_layout(np.ones((2, 2), int), 1)  # Compile.
     for (title, small), (_, large) in zip(layouts(200), layouts(632), strict=True):
         (_, before), (count, after) = time_layout(small, repeats), time_layout(large, repeats)
         cells = (f"{1000 * b:.0f} ms ({b / a:.0f}×)" for a, b in zip(before, after, strict=True))
-        print(f"| {title} | {count:,} | {' | '.join(cells)} |")
+        print_row([title, f"{count:,}", *cells])
     print("\n632×632 pixels and 64 classes. In brackets, the growth from a tenth of the pixels.")
 
 
@@ -120,4 +118,3 @@ if __name__ == "__main__":
     for part, run in {"process": time_processes, "outputs": time_outputs}.items():
         if options.part in (None, part):
             run(options.repeats)
-            print()

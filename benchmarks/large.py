@@ -17,10 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from bsds300 import DATA, print_header, print_row, timed
 
 import mottle
 
-DATA = Path(os.environ.get("MOTTLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MICROGRAPH = DATA / "formats/domain/histology_he_lung.jpg"
 FILE_TILE = 256
 MEMORY_SIDE = 4096
@@ -61,16 +61,6 @@ def run_command(path, options):
     return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, summary
 
 
-def time_call(call):
-    """The least wall and CPU seconds of three calls."""
-    times = []
-    for _ in range(3):
-        wall, cpu = time.perf_counter(), time.process_time()
-        call()
-        times.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return np.min(times, axis=0)
-
-
 def seam_ratios(path):
     """How often borders lie on the edges of tiles: against other lines, and the file's own."""
     changes = 0
@@ -83,11 +73,11 @@ def seam_ratios(path):
     return [changes[is_seam].mean() / changes[other].mean() for other in others]
 
 
-def print_row(name, pixels, wall, cpu, peak=None, regions=None):
+def print_costs(name, pixels, wall, cpu, peak=None, regions=None):
     cells = [name, f"{pixels / 1e6:,.0f}", f"{wall:.1f}"]
     cells += [f"{seconds / pixels * 1e9:.0f}" for seconds in (wall, cpu)]
     cells += [f"{peak / 1e9:.2f}" if peak else "", f"{regions:,}" if regions else ""]
-    print("|", " | ".join(cells), "|", flush=True)
+    print_row(cells)
 
 
 def main():
@@ -101,9 +91,10 @@ def main():
     fitted = mottle.fit(picture, method=arguments.method)
     options = ["--method", arguments.method, "--window", str(fitted.window)]
     options += ["--classes", str(fitted.n_classes), "--region-size", str(arguments.region_size)]
-    print(f"Options: {' '.join(options)}\n")
-    print("| Run | Megapixels | Seconds | ns a pixel | CPU ns a pixel | Peak GB | Regions |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(f"Options: {' '.join(options)}")
+    print_header(
+        "Run", "Megapixels", "Seconds", "ns a pixel", "CPU ns a pixel", "Peak GB", "Regions"
+    )
 
     # The commands come first, since a child's peak starts from its parent's.
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
@@ -114,7 +105,7 @@ def main():
             write_slide(path, picture, side)
             *costs, summary = run_command(path, options)
             name = "in memory" if side == MEMORY_SIDE else "in tiles"
-            print_row(f"File to file, {name}", side**2, *costs, summary["n_regions"])
+            print_costs(f"File to file, {name}", side**2, *costs, summary["n_regions"])
         ratios = seam_ratios(path.parent / "out/slide.regions.tif")
 
     image = mirrored(picture, 0, 0, MEMORY_SIDE)
@@ -128,7 +119,9 @@ def main():
             result = segment(image, region_size=arguments.region_size, **more)
             return result.classes, result.regions
 
-        print_row(f"{name} on an array", MEMORY_SIDE**2, *time_call(classes_and_regions))
+        clocks = time.perf_counter, time.process_time
+        seconds = [timed(classes_and_regions, 3, clock)[1] / 1000 for clock in clocks]
+        print_costs(f"{name} on an array", MEMORY_SIDE**2, *seconds)
     print(f"\nBorders on the edges of tiles, against other rows and columns: {ratios[0]:.2f}")
     print(f"The same, against the other edges of the file's JPEG tiles: {ratios[1]:.2f}")
 
