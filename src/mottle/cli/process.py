@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import ctypes
 import gc
 import io
 import logging
@@ -15,7 +14,6 @@ import time
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 0.5
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Imports make a great many objects and no garbage, so the collector's usual 700 only costs time.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -23,7 +21,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 def prepare() -> None:
     """Set the process up. Call it once, from the main thread, before NumPy is imported."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    _keep_freed_memory()
     # Mottle has threads of its own, with which those of the linear algebra would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What a decoder logs of a damaged file is summed up by the one line of Mottle's error.
@@ -38,20 +35,13 @@ def prepare() -> None:
 
 
 def finish(status: int) -> None:
-    """Exit without taking the compiler apart, which takes as long as segmenting a photograph."""
+    """Exit without taking the compiler apart, which adds a fifth to a photograph's command."""
     if status != INTERRUPTED:  # Else threads may still be at work.
         atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, AttributeError):  # It may be closed.
             stream.flush()
     os._exit(status)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands arrays back to the system, and each image would fault their pages in anew."""
-    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        tune(_M_MMAP_THRESHOLD, 16 << 20)
-        tune(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _stop_if_stuck(signals: socket.socket) -> None:

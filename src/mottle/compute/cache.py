@@ -15,7 +15,7 @@ from numba.core.runtime import rtsys
 from mottle.compute.lazy import lazy
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^(?:from|import) (mottle[\w.]*)", re.MULTILINE)
+_IMPORT = re.compile(rb"\n(?:from|import) (mottle[\w.]*)")
 
 
 class KernelCache(NullCache):
@@ -24,7 +24,7 @@ class KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         # Taken on import, since the files may have changed by the time that the kernel compiles.
-        self._stamp = _stamp(Path(function.__code__.co_filename))
+        self._stamp = _stamp(function.__module__)
 
     @lazy
     def _disk(self) -> Any:
@@ -60,22 +60,21 @@ class KernelCache(NullCache):
 
 
 @cache
-def _stamp(source: Path) -> bytes:
-    """A hash of a file and of every module of Mottle that it imports, directly or not."""
-    files = [source] if source.is_file() else []
-    for file in files:
-        files += [each for each in _read(file)[1] if each not in files]
-    return hashlib.sha256(b"".join(_read(file)[0] for file in files)).digest()
+def _stamp(module: str) -> bytes:
+    """A hash of a module's source and of all that it imports from Mottle, directly or not."""
+    modules = [module]
+    for each in modules:
+        modules += [name for name in _read(each)[1] if name not in modules]
+    return hashlib.sha256(b"".join(_read(each)[0] for each in modules)).digest()
 
 
 @cache
-def _read(file: Path) -> tuple[bytes, list[Path]]:
-    """A file's hash, and the files that it imports. A package stands for all of its own."""
-    text, imported = file.read_bytes(), []
-    for name in _IMPORT.findall(text):
-        path = _SOURCE_ROOT.joinpath(*name.decode().split("."))
-        imported += sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
-    return hashlib.sha256(text).digest(), imported
+def _read(module: str) -> tuple[bytes, list[str]]:
+    """A module's hash, and the modules that it imports. A package stands for all of its files."""
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    files = sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    text = b"".join(b"\n" + file.read_bytes() for file in files if file.is_file())
+    return hashlib.sha256(text).digest(), [name.decode() for name in _IMPORT.findall(text)]
 
 
 @cache

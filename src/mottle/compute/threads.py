@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
+
+import numpy as np
 
 from mottle.core.errors import check_count
 
@@ -35,8 +38,18 @@ def count_workers(workers: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Free one large block, untouched, after which glibc keeps smaller ones for reuse.
+
+    Otherwise each image faults its arrays' pages in anew, and its classes take half as long again.
+    """
+    np.empty(24 << 20, np.uint8)
+
+
 def run_each(job: Callable[[Item], Value], items: Sequence[Item], workers: int) -> list[Value]:
     """`[job(item) for item in items]` on threads. The caller works too, so calls may nest."""
+    _keep_freed_memory()
     if workers == 1 or len(items) < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)

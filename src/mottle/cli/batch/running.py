@@ -1,10 +1,9 @@
 """Run a batch on all cores, in bounded memory."""
 
 import contextlib
-import queue
 import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,25 +51,16 @@ def _run_threads(
     job: Callable[[int, int], Outcome], cores: Mapping[int, int], workers: int
 ) -> Iterator[tuple[int, Outcome]]:
     """Start each job in turn, as soon as the cores that it needs are free."""
-    ended: queue.SimpleQueue[tuple[int, Outcome]] = queue.SimpleQueue()
-    running: dict[int, threading.Thread] = {}
-
-    def work(index: int) -> None:
-        ended.put((index, job(index, cores[index])))
-
-    def wait() -> tuple[int, Outcome]:
-        index, outcome = ended.get()
-        running.pop(index).join()
-        return index, outcome
-
+    pool = ThreadPoolExecutor(workers)
+    running: dict[Future[Outcome], int] = {}
     for index, count in cores.items():
-        while sum(cores[other] for other in running) + count > workers:
-            yield wait()
-        # A daemon, so that Ctrl-C need not wait for it: what it leaves is under hidden names.
-        running[index] = threading.Thread(target=work, args=(index,), daemon=True)
-        running[index].start()
-    while running:
-        yield wait()
+        while sum(cores[other] for other in running.values()) + count > workers:
+            ended = next(as_completed(running))
+            yield running.pop(ended), ended.result()
+        running[pool.submit(job, index, count)] = index
+    yield from ((running[ended], ended.result()) for ended in as_completed(running))
+    # Not a `with`, so that Ctrl-C need not wait: what a job leaves is under hidden names.
+    pool.shutdown()
 
 
 def _pixels(image: Path) -> int:

@@ -8,7 +8,6 @@ import numpy as np
 from mottle.core.errors import MottleError, check_number, check_table, check_whole
 from mottle.features.color import Planes
 from mottle.features.texture import MOST_PLANES, REACH, Describer
-from mottle.methods.cell_scores import CellScores, Light
 from mottle.methods.refined.colors import Gaussians
 from mottle.methods.refined.lighting import Lighting
 from mottle.methods.refined.novelty import Familiar
@@ -52,7 +51,7 @@ class RefinedClassifier:
     Classes past `len(rows)` are never given: the fit had too few distinct pixels for them.
     """
 
-    recipe: ClassVar[str] = CellScores.recipe
+    recipe: ClassVar[str] = "cell_scores"
     describer: Describer
     embedder: Embedder
     scorer: CellScorer
@@ -93,6 +92,8 @@ class RefinedClassifier:
 
     def to_state(self) -> dict[str, Any]:
         """The state of the `CellScores` that gives these maps."""
+        from mottle.methods.cell_scores import CellScores, Light
+
         scorer, colors, wide, retouch = self.scorer, self.colors, self.lighting, self.colors.retouch
         ends = retouch.light - retouch.light_range, retouch.light + retouch.light_range
         image_light = Light(wide.cell, 1.0, 3.5, 2, 16.0, wide.low, wide.high) if wide else None
