@@ -3,17 +3,21 @@
 import numpy as np
 
 
-def spread(items: np.ndarray | int, count: int, rng: np.random.Generator) -> np.ndarray:
+def spread(
+    items: np.ndarray | int, count: int, rng: np.random.Generator, jitter: float = 0.999
+) -> np.ndarray:
     """All the items, or one at random from each of `count` equal runs of them.
 
-    A number n stands for 0..n−1, and a mask for the flat places where it is True.
+    A number n stands for 0..n−1, and a mask for the flat places where it is True. `jitter` is the
+    share of a run that its pick may come from.
     """
     if not isinstance(items, np.ndarray):
         if items <= count:
             return np.arange(items)
-        return ((np.arange(count) + rng.random(count) * 0.999) * (items / count)).astype(np.intp)
+        picks = (np.arange(count) + rng.random(count) * jitter) * (items / count)
+        return np.minimum(picks.astype(np.intp), items - 1)
     listed = np.flatnonzero(items) if items.dtype == bool else items
-    return listed[spread(len(listed), count, rng)]
+    return listed[spread(len(listed), count, rng, jitter)]
 
 
 def nearby_pairs(valid: np.ndarray, lag: int, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mottle.clustering.sweep import memberships_of
-from mottle.compute.jit import kernel
 from mottle.compute.lazy import lazy
+from mottle.compute.packs import padded
 from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
 from mottle.core.protocols import TextureCue
@@ -17,6 +17,7 @@ from mottle.core.state import State, up_to
 from mottle.embedding.coarse import MOST_DIMENSIONS, MOST_NODES, CoarseEmbedding, node_places
 from mottle.embedding.fine import NodeGrid, embed_pixels
 from mottle.features.color import Planes
+from mottle.features.grids import winners
 from mottle.features.window_histograms import HistogramBins
 
 MOST_LEVEL = 7
@@ -198,8 +199,8 @@ class PaperMaps:
         flat = classes.reshape(-1)
 
         def classify(piece: slice) -> None:
-            shares = np.ascontiguousarray(self._memberships_of(self._columns[:, piece]))
-            _first_largest(shares, flat[piece])
+            shares = self._memberships_of(self._columns[:, piece])
+            flat[piece] = winners(padded(shares))[: shares.shape[1]] + 1
 
         run_each(classify, self._pieces, self._workers)
         return self._masked(classes)
@@ -264,15 +265,3 @@ class PaperMaps:
         if self._planes.mask is not None:
             values[~self._planes.mask] = 0
         return values
-
-
-@kernel
-def _first_largest(shares: np.ndarray, out: np.ndarray) -> None:
-    """`out = shares.argmax(axis=0) + 1`. The first row of `shares` is used up."""
-    largest = shares[0]
-    for point in range(len(out)):
-        out[point] = 1
-    for row in range(1, len(shares)):
-        for point in range(len(out)):
-            out[point] = np.int32(row + 1) if shares[row, point] > largest[point] else out[point]
-            largest[point] = max(largest[point], shares[row, point])

@@ -6,6 +6,7 @@ import numpy as np
 
 from mottle.embedding.coarse import node_places
 from mottle.features.color import Planes
+from mottle.features.places import spread
 from mottle.features.window_histograms import HistogramBins
 from mottle.methods.paper.classifier import Embedded
 
@@ -50,10 +51,8 @@ def _spread_picks(
 ) -> list[np.ndarray]:
     """For each of several lists, indices into it: `size` in all, one from each equal stretch."""
     starts = np.cumsum([0, *counts])
-    if size is None or starts[-1] <= size:
-        return [np.arange(count) for count in counts]
-    picks = ((np.arange(size) + rng.random(size)) * (starts[-1] / size)).astype(np.intp)
-    parts = np.split(picks.clip(max=starts[-1] - 1), np.searchsorted(picks, starts[1:-1]))
+    picks = spread(starts[-1], starts[-1] if size is None else size, rng, jitter=1)
+    parts = np.split(picks, np.searchsorted(picks, starts[1:-1]))
     return [part - start for part, start in zip(parts, starts, strict=False)]
 
 
