@@ -68,6 +68,14 @@ def test_a_tile_equals_the_whole_inside_its_halo(model, expected):
         np.testing.assert_allclose(getattr(tile, kind)[halo:-halo], inside, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["lit", "paper", "ramp"], scope="module")
+def test_it_segments_a_dask_array_in_tiles(model, expected, monkeypatch):
+    image = np.concatenate([expected["image"]] * 3)
+    monkeypatch.setattr("mottle.tiled.result.TILE_SIDE", 128)
+    tiled = segment(model, pytest.importorskip("dask.array").from_array(image, 128))
+    np.testing.assert_allclose(tiled.memberships, segment(model, image).memberships, atol=1e-4)
+
+
 @pytest.mark.parametrize("method", ["refined", "paper"])
 def test_it_gives_the_classes_of_an_image_that_it_was_not_fitted_on(method):
     classes = mottle.load(V1.parent / f"{method}.mottle").segment(textures(1)).classes

@@ -1,7 +1,6 @@
 import multiprocessing
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from skimage.measure import label
 
 import mottle
 from mottle.core.resize import resize_labels, resize_pixels
+from mottle.core.state import State
 from mottle.evaluation.files import read_maps
 from mottle.metrics import score, summarize
 
@@ -186,21 +186,21 @@ def test_a_wrong_setting_is_named(name, value):
 
 def test_parts_that_do_not_fit_together_are_refused(halves):
     classifier = segment(halves, 2).model.classifier
-    embedder = classifier.embedder
-    coarse = embedder.coarse
-    for part, change in [
-        (classifier, {"centers": classifier.centers[:, :2].copy()}),
-        (classifier, {"centers": classifier.centers.astype(np.int32)}),
-        (classifier, {"centers": classifier.centers[:0]}),
-        (embedder, {"bins": replace(embedder.bins, color_bins=6)}),
-        (embedder, {"level": 40}),
-        (embedder.bins, {"color": "bands", "n_planes": 10**6}),
-        (coarse, {"positions": coarse.positions[1:]}),
-        (coarse, {"shares": coarse.shares * 0}),
-        (coarse, {"features": coarse.features * 1e30}),
+    state, coarse = classifier.to_state(), classifier.embedder.coarse
+    assert classifier.from_state(State(state)).n_classes == 2
+    for change in [
+        {"centers": classifier.centers[:, :2].copy()},
+        {"centers": classifier.centers.astype(np.int32)},
+        {"centers": classifier.centers[:0]},
+        {"bins.color_bins": 6},
+        {"level": 40},
+        {"bins.color": "bands", "bins.n_planes": 10**6},
+        {"nodes.positions": coarse.positions[1:]},
+        {"nodes.shares": coarse.shares * 0},
+        {"nodes.features": coarse.features * 1e30},
     ]:
         with pytest.raises(mottle.MottleError):
-            replace(part, **change)
+            classifier.from_state(State(state | change))
 
 
 def test_stress_is_near_that_of_mds_on_the_same_pixels(data):
