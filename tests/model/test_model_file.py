@@ -37,11 +37,9 @@ def test_a_loaded_model_is_the_saved_one(model, path):
     assert (loaded.fingerprint, repr(loaded)) == (model.fingerprint, repr(model))
     assert loaded.method == model.method
     assert (loaded.pixel_size, loaded.band_names) == (model.pixel_size, ("r", "g", "b"))
-    # A classifier may write another's recipe, which rounds differently.
-    rounding = 0 if type(loaded.classifier) is type(model.classifier) else 1e-5
-    for name in ("classes", "memberships", "novelty", "regions"):
-        found, expected = (getattr(each.segment(image), name) for each in (loaded, model))
-        np.testing.assert_allclose(found, expected, rtol=0, atol=rounding)
+    for name in ("memberships", "novelty", "regions"):
+        expected = getattr(model.segment(image), name)
+        np.testing.assert_array_equal(getattr(loaded.segment(image), name), expected)
 
 
 def rewrite(path, change):

@@ -11,9 +11,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mottle.compute.jit import kernel
 from mottle.compute.lazy import lazy
+from mottle.compute.packs import PACK, full, read
 from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
+from mottle.compute.vectors import write
 from mottle.core.errors import MottleError
 from mottle.core.protocols import TextureCue
 from mottle.core.state import State, up_to
@@ -21,7 +24,16 @@ from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between
 from mottle.features.color import Planes
 from mottle.features.enlarge import enlarge
-from mottle.features.grids import below_best, blur, blur_radius, flat, halve, local_means, soften
+from mottle.features.grids import (
+    below_best,
+    blur,
+    blur_radius,
+    flat,
+    halve,
+    local_means,
+    soften,
+    winners,
+)
 from mottle.features.texture import CELL, REACH, Describer, color_unit
 
 # Blurs in cells.
@@ -222,23 +234,23 @@ class CellMaps:
     @lazy
     def classes(self) -> np.ndarray:
         """(H, W) int32: the argmax of `memberships`, plus 1."""
-        return self._paint(lambda shares: shares.argmax(axis=0) + 1, 1, np.int32)[..., 0]
+        return self._paint(lambda scores: winners(scores) + 1, 1, np.int32)[..., 0]
 
     @lazy
     def memberships(self) -> np.ndarray:
         """(H, W, K) float32, summing to 1. Classes past those of `class_maps` have none."""
-        return self._paint(lambda shares: shares, self.fitted.n_classes, np.float32)
+        return self._paint(_softmax, self.fitted.n_classes, np.float32)
 
     @lazy
     def confidence(self) -> np.ndarray:
         """(H, W) float32: the largest membership."""
-        return self._paint(lambda shares: shares.max(axis=0), 1, np.float32)[..., 0]
+        return self._paint(lambda scores: _softmax(scores).max(axis=0), 1, np.float32)[..., 0]
 
     @lazy
     def embedding(self) -> np.ndarray:
         """(H, W, d) float32: the window's place among the landmarks."""
         fitted = self.fitted
-        points = self._project(fitted.axes, self._features, fitted.quarter)
+        points = self._project(fitted.quarter)
         distances = distances_between(fitted.landmarks, flat(points))
         start = flat(points)[: fitted.positions.shape[1]]
         cells = place(distances, fitted.positions, start, steps=1, workers=self.workers)[0]
@@ -250,10 +262,10 @@ class CellMaps:
         """(H, W) float32: the distance to the nearest cluster, in that cluster's radii."""
         fitted = self.fitted
         blocks = halve(self._features) if fitted.block > fitted.cell else self._features
-        sigma = _NOVELTY_BLUR * fitted.quarter * fitted.cell / fitted.block
-        points = self._project(fitted.whiten, blocks, sigma)
-        ratios = distances_between(fitted.centers, flat(points)) / fitted.radii[:, None]
-        novelty = self._enlarge(ratios.min(axis=0).reshape(1, *points.shape[1:]), fitted.block)[0]
+        means = local_means(blocks, _NOVELTY_BLUR * fitted.quarter * fitted.cell / fitted.block)
+        points = matmul(fitted.whiten[:, :-1], flat(means), fitted.whiten[:, -1].copy())
+        ratios = distances_between(fitted.centers, points) / fitted.radii[:, None]
+        novelty = self._enlarge(ratios.min(axis=0).reshape(1, *means.shape[1:]), fitted.block)[0]
         if self.planes.color == "srgb" and len(self._colors) == 1:
             novelty = np.maximum(novelty, np.hypot(*self.planes.values[1:]) / _TINTED)
         return novelty * self._valid
@@ -267,8 +279,8 @@ class CellMaps:
             rows, columns = (np.arange(length) // step for length in colors.shape[1:])
             level = self._level(light)[0].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
             colors = light.even_out(colors, light.gain(level))
-        shares = self._shares(flat(self._scores).copy(), flat(colors)).reshape(self._scores.shape)
-        points = self._project(fitted.axes, self._features, _CUE_BLUR)
+        scores = self._with_colors(flat(self._scores).copy(), flat(colors))
+        points, shares = self._project(_CUE_BLUR), _softmax(scores).reshape(self._scores.shape)
         height, width = (-(-length // fitted.cell) for length in self.planes.shape)
         inside = np.s_[:, :height, :width]
         return TextureCue(points[inside].copy(), shares[inside].copy(), fitted.cell)
@@ -321,46 +333,75 @@ class CellMaps:
         linear = blur(linear, _CELL_BLUR) * (weights > 0)
         maps = [linear[fitted.cluster_maps == at] for at in range(fitted.cluster_maps.max() + 1)]
         scores = below_best(np.stack([each.max(axis=0) for each in maps]), _MOST_EVIDENCE)
-        evidence = _EVIDENCE_WEIGHT * blur(scores, _EVIDENCE_BLUR * quarter)
+        evidence = blur(scores, _EVIDENCE_BLUR * quarter) * (_EVIDENCE_WEIGHT / _VOTE_WEIGHT)
         votes = 2 * blur(scores, _GUESS_BLUR * quarter)
         for _ in range(_ROUNDS):
-            votes = _VOTE_WEIGHT * blur(soften(votes, weights)[0], quarter) + evidence
+            votes = _VOTE_WEIGHT * (blur(soften(votes, weights)[0], quarter) + evidence)
         # A cell at the image's or the mask's edge has fewer neighbours, but is no less sure.
-        votes /= np.maximum(blur(weights[None], quarter), 0.1)
+        votes *= 1 / np.maximum(blur(weights[None], quarter), 0.1)
         scores = below_best(votes, fitted.depth)[fitted.class_maps]
         scores[fitted.class_maps < 0] = _ANYWHERE_SCORE
         return scores
 
-    def _shares(self, scores: np.ndarray, colors: np.ndarray) -> np.ndarray:
-        """The softmax (K, n) of scores, which are used up, plus the log densities of colours."""
-        fitted, count = self.fitted, colors.shape[1]
-        for score, mean, deviation in zip(scores, fitted.means, fitted.deviations, strict=True):
-            squares = np.square((colors - mean[:, None]) / deviation[:, None]).sum(axis=0)
-            density = -np.log(deviation).sum() - fitted.least_density - squares / 2
-            # It levels off below 0, so a colour that no class has favours none much.
-            score[:count] += fitted.strength * density / (1 - 2 * np.minimum(density, 0))
-        return soften(scores, np.ones_like(scores[0]))[0][:, :count]
+    def _with_colors(self, scores: np.ndarray, colors: np.ndarray) -> np.ndarray:
+        """In place: add to scores (K, n), in whole packs, the evidence of up to n colours."""
+        fitted, whole = self.fitted, np.zeros((len(colors), scores.shape[1]), np.float32)
+        whole[:, : colors.shape[1]] = colors
+        numbers = float(fitted.least_density), float(fitted.strength)
+        _add_densities(whole, fitted.means, fitted.deviations, *numbers, scores)
+        return scores
 
     def _paint(self, pick: Callable[[np.ndarray], Any], depth: int, dtype: type) -> np.ndarray:
-        """(H, W, depth): what `pick` takes from the memberships (K, n) of each band of rows."""
+        """(H, W, depth): what `pick` makes of the scores (K, n) of each band of rows."""
         height, width = shape = self.planes.shape
-        scores, colors, valid = self._scores, self._pixel_colors, self._valid
+        cells, colors, mask = self._scores, self._pixel_colors, self.planes.mask
         out: np.ndarray = np.zeros((height, width, depth), dtype)
 
         def paint(start: int, stop: int) -> None:
-            enlarged = enlarge(scores, self.fitted.cell, shape, start, stop)
-            maps = np.atleast_2d(pick(self._shares(enlarged, flat(colors[:, start:stop]))))
-            maps *= valid[start:stop].ravel()
+            scores = enlarge(cells, self.fitted.cell, shape, start, stop)
+            scores = self._with_colors(scores, flat(colors[:, start:stop]))
+            maps = np.atleast_2d(pick(scores))[:, : (stop - start) * width]
+            if mask is not None:
+                maps *= mask[start:stop].ravel()
             out[start:stop].reshape(-1, depth)[:, : len(maps)] = maps.T
 
         run_bands(paint, rows=height, row_cost=width, workers=self.workers)
         return out
 
-    def _project(self, matrix: np.ndarray, features: np.ndarray, sigma: float) -> np.ndarray:
-        """Local means of an affine map of weighted features."""
-        points = matmul(matrix, flat(features)).reshape(-1, *features.shape[1:])
+    def _project(self, sigma: float) -> np.ndarray:
+        """Local means of the features along the embedding's axes."""
+        features = self._features
+        points = matmul(self.fitted.axes, flat(features)).reshape(-1, *features.shape[1:])
         return local_means(np.concatenate([points, features[-1:]]), sigma, self.workers)
 
     def _enlarge(self, maps: np.ndarray, cell: int) -> np.ndarray:
         height, width = shape = self.planes.shape
         return enlarge(maps, cell, shape, 0, height)[:, : height * width].reshape(-1, *shape)
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    return soften(scores, np.ones_like(scores[0]))[0]
+
+
+@kernel
+def _add_densities(
+    colors: np.ndarray,
+    means: np.ndarray,
+    deviations: np.ndarray,
+    least: float,
+    strength: float,
+    scores: np.ndarray,
+) -> None:
+    """`scores += strength · d / (1 − 2·min(d, 0))`, where d is a log density less `least`."""
+    for row in range(len(scores)):
+        volume = 1.0
+        for plane in range(len(colors)):
+            volume *= deviations[row, plane]
+        peak = np.float32(-np.log(volume) - least)
+        for at in range(0, scores.shape[1], PACK):
+            density = full(peak)
+            for plane in range(len(colors)):
+                offset = read(colors, plane, at) - means[row, plane]
+                density -= offset * offset * (0.5 / deviations[row, plane] ** 2)
+            density /= 1 - min(density, 0) * 2
+            write(scores, row, at, read(scores, row, at) + density * strength)
