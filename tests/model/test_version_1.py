@@ -71,7 +71,7 @@ def test_a_tile_equals_the_whole_inside_its_halo(model, expected):
 @pytest.mark.parametrize("name", ["lit", "paper", "ramp"], scope="module")
 def test_it_segments_a_dask_array_in_tiles(model, expected, monkeypatch):
     image = np.concatenate([expected["image"]] * 3)
-    monkeypatch.setattr("mottle.tiled.result.TILE_SIDE", 128)
+    monkeypatch.setattr("mottle.tiled.maps.TILE_SIDE", 128)
     tiled = segment(model, pytest.importorskip("dask.array").from_array(image, 128))
     np.testing.assert_allclose(tiled.memberships, segment(model, image).memberships, atol=1e-4)
 

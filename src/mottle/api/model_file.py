@@ -105,7 +105,7 @@ def _content(model: Model) -> dict[str, Any]:
     state = {
         "class_names": model.names,
         "joins": model.groups,
-        "band_names": vars(model)["band_names"],
+        "band_names": model.band_names,
         "color_given": model.color_given,
         **({f"pixel_size.{key}": getattr(size, key) for key in ("y", "x", "unit")} if size else {}),
         **scale_to_state(model.scale),
