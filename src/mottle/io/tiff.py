@@ -17,7 +17,7 @@ from mottle.io.encoding import Encoding
 from mottle.io.source import Header, Page, Source, choose_page, rescale_metadata
 from mottle.io.tiff_planes import Plane, check_complete, find_planes
 
-# Zarr decodes on one thread for all its callers. Segments of this size repay a thread of their own.
+# A smaller tile or strip decodes in less time than it takes to hand to a thread.
 _LEAST_THREADED_VALUES = 2**16
 
 
@@ -113,7 +113,10 @@ def _window_reader(plane: Plane) -> Callable[[Window], np.ndarray]:
     if values > MOST_PIXELS * series.keyframe.samplesperpixel:
         raise MottleError("it cannot be read in pieces: save it as a tiled TIFF")
     zarr = import_extra("zarr", "large")
-    store = series.aszarr(level=0, maxworkers=2 if values >= _LEAST_THREADED_VALUES else 1)
+    # On few cores, tifffile decodes for all callers on one thread. Only JPEG is fast enough for it.
+    is_slow = series.keyframe.compression != tifffile.COMPRESSION.JPEG
+    threads = 2 if is_slow and values >= _LEAST_THREADED_VALUES else None
+    store = series.aszarr(level=0, maxworkers=threads)
     return partial(plane.cut, zarr.open_array(store, mode="r", zarr_format=2))
 
 
