@@ -27,8 +27,8 @@ def folder(tmp_path_factory):
     """A strip of five tiles, a model, and what local threads make of them."""
     folder = tmp_path_factory.mktemp("cluster")
     tifffile.imwrite(folder / "a.tif", patches(400, 9000), tile=(256, 256))
-    mottle.fit(patches(400, 400), 4).save(folder / "model")
-    model = mottle.load(folder / "model")
+    model = mottle.fit(patches(400, 400), 4)
+    model.save(folder / "model")
     model.segment(mottle.open_scene(folder / "a.tif")).save(folder, "classes,regions,table")
     return folder
 
