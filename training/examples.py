@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from mottle.core.image import Image
+from mottle.core.image import Image, Planes
 from mottle.evaluation.files import read_maps
-from mottle.features.color import Planes, fit_color_scale
+from mottle.features.color import fit_color_scale
 from mottle.io.read import read_image
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, special, stats
 
-from mottle.features.color import Planes
+from mottle.core.image import Planes
 from mottle.features.enlarge import enlarge, read_at
 from mottle.features.grids import blur, blur_radius, halve, soften, winners
 from mottle.features.texture import fit_describer

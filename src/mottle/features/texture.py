@@ -12,8 +12,8 @@ from mottle.compute.products import matmul
 from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.compute.vectors import root, write
 from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.core.state import State, up_to
-from mottle.features.color import Planes
 from mottle.features.components import principal_axes
 from mottle.features.grids import blur, flat, grid_shape, halve, local_means
 from mottle.features.scale_state import MOST_BANDS

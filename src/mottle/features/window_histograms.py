@@ -14,7 +14,7 @@ from mottle.compute.packs import full, read
 from mottle.compute.threads import run_bands
 from mottle.compute.vectors import if_less, write
 from mottle.core.errors import MottleError, check_number, check_whole
-from mottle.features.color import Planes
+from mottle.core.image import Planes
 
 MOST_WINDOW = 255
 MOST_BINS = 8192

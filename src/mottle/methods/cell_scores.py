@@ -18,11 +18,11 @@ from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
 from mottle.compute.vectors import write
 from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.core.protocols import TextureCue
 from mottle.core.state import State, up_to
 from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between
-from mottle.features.color import Planes
 from mottle.features.enlarge import enlarge
 from mottle.features.grids import (
     below_best,

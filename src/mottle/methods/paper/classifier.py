@@ -12,11 +12,11 @@ from mottle.compute.lazy import lazy
 from mottle.compute.packs import padded
 from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.core.protocols import TextureCue
 from mottle.core.state import State, up_to
 from mottle.embedding.coarse import MOST_DIMENSIONS, MOST_NODES, CoarseEmbedding, node_places
 from mottle.embedding.fine import NodeGrid, embed_pixels
-from mottle.features.color import Planes
 from mottle.features.grids import winners
 from mottle.features.window_histograms import HistogramBins
 

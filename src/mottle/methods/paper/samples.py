@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mottle.core.image import Planes
 from mottle.embedding.coarse import node_places
-from mottle.features.color import Planes
 from mottle.features.places import spread
 from mottle.features.window_histograms import HistogramBins
 from mottle.methods.paper.classifier import Embedded
