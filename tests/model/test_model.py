@@ -1,4 +1,5 @@
 import doctest
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -111,6 +112,11 @@ def test_a_subclass_of_a_method_works_as_the_method(kind, halves):
     assert repr(mine.model) == repr(usual.model)
     with pytest.raises(MottleError, match="method must be"):
         mottle.segment(halves, method=Mine)
+
+
+def test_results_can_be_pickled_before_they_are_read(model, halves):
+    for result in (model.segment(halves), mottle.segment(halves, 2)):
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(result)).regions, result.regions)
 
 
 def test_the_same_bands_in_another_order_are_refused(halves):

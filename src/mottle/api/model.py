@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
@@ -136,11 +137,8 @@ class Model:
 
             return TiledResult(image, self, detail, workers)
         planes = self.planes(image, workers)
-
-        def describe() -> tuple[Model, ClassMaps]:
-            return self, self.class_maps(planes, workers)
-
-        return Result(image, self.method, planes, describe, detail, workers)
+        describing = partial(self._describe, planes, workers)
+        return Result(image, self.method, planes, describing, detail, workers)
 
     def planes(self, image: Image, workers: int) -> Planes:
         """An image on the fitted scale."""
@@ -188,6 +186,9 @@ class Model:
         from mottle.api import model_file
 
         model_file.save(self, path)
+
+    def _describe(self, planes: Planes, workers: int) -> tuple["Model", ClassMaps]:
+        return self, self.class_maps(planes, workers)
 
     def _color_of(self, image: Any) -> str:
         """How to read an image's channels. An array has no metadata to disagree with the model."""

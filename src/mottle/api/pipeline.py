@@ -8,6 +8,7 @@ Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is 
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
@@ -20,7 +21,7 @@ from mottle.api.sampling import sample_images
 from mottle.compute.threads import count_workers
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method
-from mottle.features.color import fit_color_scale
+from mottle.features.color import ColorScale, fit_color_scale
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
@@ -177,15 +178,18 @@ def _prepare_fit(sample: Sequence[Image], options: FitOptions) -> tuple[Planes, 
     """The first image's planes, and the rest of the fit, which can run beside the superpixels."""
     scale = fit_color_scale(sample)
     planes = [scale.planes(image, options.workers) for image in sample]
-    pixel_size = next((image.pixel_size for image in sample if image.pixel_size), None)
-    band_names = next((image.band_names for image in sample if image.band_names), ())
+    known = {
+        "pixel_size": next((image.pixel_size for image in sample if image.pixel_size), None),
+        "band_names": next((image.band_names for image in sample if image.band_names), ()),
+    }
+    # Not a closure, so that a result can be pickled.
+    return planes[0], partial(_fit, planes, scale, options, **known)
 
-    def fitting() -> tuple[Model, ClassMaps]:
-        method, rng = options.method, copy.deepcopy(options.rng)
-        classifier, maps = method.fit(
-            planes, options.n_classes, options.window, rng, options.workers
-        )
-        given = options.color_given
-        return Model(method, scale, classifier, pixel_size, given, band_names=band_names), maps
 
-    return planes[0], fitting
+def _fit(
+    planes: Sequence[Planes], scale: ColorScale, options: FitOptions, **known: Any
+) -> tuple[Model, ClassMaps]:
+    classifier, maps = options.method.fit(
+        planes, options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
+    )
+    return Model(options.method, scale, classifier, color_given=options.color_given, **known), maps
