@@ -129,3 +129,18 @@ def test_a_full_disk_leaves_the_earlier_file_and_nothing_else(tmp_path, halves, 
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
+
+
+def test_a_colour_has_one_number_in_every_file(tmp_path):
+    colors = np.array([[(0, 0, 0), (155, 155, 155), (0, 0, 155), (200, 9, 0)]], np.uint8)
+    numbers = np.array([[0, 155, 0x100009B, 0x1C80900]])
+    for part in np.s_[:, :], np.s_[:, :2], np.s_[:, 3:]:
+        picture = PIL.Image.fromarray(colors[part])
+        for name, saved in {"rgb.png": picture, "palette.png": picture.quantize(4)}.items():
+            saved.save(tmp_path / name)
+            assert (
+                mottle.read_labels(tmp_path / name, by_color=True).tolist()
+                == numbers[part].tolist()
+            )
+    mottle.write_labels(tmp_path / "own.png", np.array([[1, 2]]))
+    assert mottle.read_labels(tmp_path / "own.png", by_color=True).tolist() == [[1, 2]]

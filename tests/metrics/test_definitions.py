@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from mottle import MottleError
-from mottle.metrics import Truths, class_accuracy, score, score_classes, score_cuts, summarize
+from mottle.metrics import (
+    Truths,
+    class_accuracy,
+    score,
+    score_classes,
+    score_cuts,
+    score_together,
+    summarize,
+)
 
 
 def regions(labels):
@@ -85,6 +93,112 @@ def test_equal_to_brute_force(seed):
         assert getattr(scores, name) == pytest.approx(expected, abs=1e-12), name
     expected = np.mean([best_matching(labels, truth) for truth in truths])
     assert class_accuracy(labels, truths) == pytest.approx(expected)
+
+
+def labelled_bde(a, b, labelled):
+    places = set(map(tuple, np.argwhere(labelled)))
+
+    def boundary(labels):
+        def at(y, x, own):
+            return labels[(y, x) if (y, x) in places else own]
+
+        edge = [
+            (y, x)
+            for y, x in places
+            if at(y - 1, x, (y, x)) != at(y + 1, x, (y, x))
+            or at(y, x - 1, (y, x)) != at(y, x + 1, (y, x))
+        ]
+        frame = [
+            (y, x) for y, x in places if {(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)} - places
+        ]
+        return np.array(edge or frame)
+
+    distances = np.linalg.norm(boundary(a)[:, None] - boundary(b)[None], axis=2)
+    return (distances.min(axis=0).mean() + distances.min(axis=1).mean()) / 2
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ignoring_a_label_equals_brute_force_on_the_other_pixels(seed):
+    rng = np.random.default_rng(seed)
+    ignore = (0, -1, 255, 2**40)[seed % 4]
+    labels = blocks(rng)
+    truths = [np.where(blocks(rng) == 1, ignore, blocks(rng) + 1) for _ in range(1 + seed % 3)]
+    truths[0][0, :2] = ignore
+    pairs = [(labels[truth != ignore], truth[truth != ignore]) for truth in truths]
+    scores = score(labels, truths, ignore=ignore)
+    for name, slow in {"pri": rand, "voi": voi, "gce": gce}.items():
+        expected = np.mean([slow(*pair) for pair in pairs])
+        assert getattr(scores, name) == pytest.approx(expected, abs=1e-12), name
+    areas = [len(truth) for _, truth in pairs]
+    assert scores.weight == sum(areas)
+    assert scores.covering == pytest.approx(np.average([covering(*p) for p in pairs], None, areas))
+    expected = np.mean([labelled_bde(labels, truth, truth != ignore) for truth in truths])
+    assert scores.bde == pytest.approx(expected)
+    expected = np.mean([best_matching(*pair) for pair in pairs])
+    assert class_accuracy(labels, truths, ignore=ignore) == pytest.approx(expected)
+    assert score_cuts(labels, [np.arange(5)], truths, ignore=ignore) == [scores]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_ignored_margin_scores_as_if_cropped_off(seed):
+    rng = np.random.default_rng(seed)
+    labels, truth = blocks(rng), blocks(rng) + 1
+    wide_labels, wide_truth = rng.integers(0, 9, (15, 17)), np.pad(truth, 3)
+    wide_labels[3:-3, 3:-3] = labels
+    for truths, ignore in (
+        (wide_truth, 0),
+        (Truths(wide_truth), 0),
+        (Truths(wide_truth, ignore=0), None),
+    ):
+        scores = score(wide_labels, truths, ignore=ignore)
+        assert scores == score(labels, truth)
+        assert scores.bde == pytest.approx(bde(labels, truth))
+        assert score_classes(wide_labels, truths, ignore=ignore) == score_classes(labels, truth)
+
+
+def test_a_truth_with_nothing_labelled_counts_for_nothing():
+    labels, truth, blank = [[1, 1, 2]], [[1, 2, 2]], [[0, 0, 0]]
+    assert score(labels, [blank, truth], ignore=0) == score(labels, truth)
+    assert score_together([labels] * 2, [blank, truth], ignore=0) == score_classes(labels, truth)
+    for scorer in (score, score_classes):
+        with pytest.raises(MottleError, match="no label but 0"):
+            scorer(labels, blank, ignore=0)
+    with pytest.raises(MottleError, match="no labelled pixel"):
+        score_together([labels], [blank], ignore=0)
+
+
+@pytest.mark.parametrize("ignore", [0.5, "0", [0, 1], True])
+def test_only_a_whole_number_can_be_ignored(ignore):
+    with pytest.raises(MottleError, match="ignore must be"):
+        score([[1, 2]], [[0, 1]], ignore=ignore)
+
+
+def test_prepared_truths_cannot_ignore_a_second_label():
+    with pytest.raises(MottleError, match="already ignore 0"):
+        score([[1, 2]], Truths([[0, 1]], ignore=0), ignore=1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_set_scores_together_as_its_labelled_pixels_in_one_row(seed):
+    rng = np.random.default_rng(seed)
+    # The images differ in size, and in which classes they hold.
+    labels = [rng.integers(-n, 3, (40, 50 + n)) for n in range(3)]
+    truths = [
+        rng.choice([0, 7, 2**40 + n // 2, 3 + n // 2], each.shape) for n, each in enumerate(labels)
+    ]
+    ours, true = (np.concatenate([each.ravel() for each in side]) for side in (labels, truths))
+    ours, true = ours[true != 0][None], true[true != 0][None]
+    scores = score_together(iter(labels), iter(truths), ignore=0)
+    assert scores.accuracy == pytest.approx(best_matching(ours, true))
+    assert scores.mean_iou == pytest.approx(score_classes(ours, true).mean_iou)
+
+
+def test_classes_that_swap_between_images_are_wrong_together():
+    labels, truths = [[[1, 1, 2]], [[2, 1]]], [[[1, 1, 2]], [[1, 2]]]
+    scores = score_together(labels, truths)
+    assert (scores.accuracy, scores.mean_iou) == pytest.approx((3 / 5, (2 / 4 + 1 / 3) / 2))
+    with pytest.raises(MottleError, match="as many"):
+        score_together(labels, truths[:1])
 
 
 def test_mean_iou_counts_an_unmatched_true_class_as_zero():

@@ -53,16 +53,23 @@ def read_whole(source: Source, crop: Any, mask: Any) -> Image:
     return checked(image if crop is None else image.crop(*check_crop(crop)))
 
 
-def read_labels(path: str | os.PathLike[str], *, page: int | None = None) -> np.ndarray:
+def read_labels(
+    path: str | os.PathLike[str], *, page: int | None = None, by_color: bool = False
+) -> np.ndarray:
     """Read a label image as upright (H, W) integers.
 
     Grey values, palette indices and Mottle's own files give their exact numbers. A picture with
     one colour a class gives 0 for black, then 1, 2, … in the order of the colours' RGB values.
+
+    With `by_color`, a colour has the same number in every file, with a palette or without: a grey
+    has its value, and any other colour 0x1RRGGBB. Mottle's own files keep their numbers.
     """
     with naming(path):
         stored = open_source(path, page).load()
         samples, encoding = stored.upright(stored.samples), stored.encoding
-        if encoding.alpha is not None:
+        if by_color and encoding.palette is not None and stored.software != SOFTWARE:
+            samples = encoding.palette[:, :3].take(samples[..., 0], axis=0, mode="clip")
+        elif encoding.alpha is not None:
             opaque = samples[..., encoding.alpha, None] > 0
             samples = np.delete(samples, encoding.alpha, axis=2) * opaque
         first = samples[..., :1]
@@ -74,6 +81,9 @@ def read_labels(path: str | os.PathLike[str], *, page: int | None = None) -> np.
         if not colored:
             raise MottleError("a label image has one band, or 8-bit RGB colours")
         packed = pack_colors(samples)
+        if by_color:
+            is_grey = (samples == first).all(axis=2)
+            return np.where(is_grey, first[..., 0], packed | 1 << 24).astype(np.int32)
         return np.searchsorted(np.union1d(packed, [0]), packed).astype(np.int32)
 
 

@@ -1,6 +1,6 @@
 """Compare a segmentation with one or several true ones, as the field does."""
 
-from mottle.metrics.classes import ClassScores, class_accuracy, score_classes
+from mottle.metrics.classes import ClassScores, class_accuracy, score_classes, score_together
 from mottle.metrics.regions import Scores, Summary, score, score_cuts, summarize
 from mottle.metrics.truths import Truths
 
@@ -13,5 +13,6 @@ __all__ = [
     "score",
     "score_classes",
     "score_cuts",
+    "score_together",
     "summarize",
 ]

@@ -33,8 +33,9 @@ class Overlap:
 
     @lazy
     def areas(self) -> np.ndarray:
-        """The area of each of our regions."""
-        return np.bincount(self.rows, self.counts) / self.n_truths
+        """For each entry, the area of our region among the pixels that its truth labels."""
+        places = self.rows * self.n_truths + self.owners[self.columns]
+        return np.bincount(places, self.counts)[places]
 
     @lazy
     def true_areas(self) -> np.ndarray:
@@ -44,7 +45,7 @@ class Overlap:
     @property
     def iou(self) -> np.ndarray:
         """Intersection over union, for each entry."""
-        return self.counts / (self.areas[self.rows] + self.true_areas[self.columns] - self.counts)
+        return self.counts / (self.areas + self.true_areas[self.columns] - self.counts)
 
     def relabel(self, numbers: np.ndarray) -> "Overlap":
         """The table of `numbers[labels]`, without a look at the pixels."""
@@ -52,12 +53,18 @@ class Overlap:
         return Overlap(labels, self.owners, *_tally(merged[self.rows], self.columns, self.counts))
 
 
-def count_overlap(labels: np.ndarray, truths: Sequence[np.ndarray]) -> Overlap:
-    """Count by runs of pixels in which neither map changes: there are far fewer than pixels."""
+def count_overlap(
+    labels: np.ndarray, truths: Sequence[np.ndarray], ignore: int | None = None
+) -> Overlap:
+    """Count by runs of pixels in which neither map changes: there are far fewer than pixels.
+
+    Pixels with the true label `ignore` are left out. Each truth must have some others.
+    """
     flat = _as_indices(labels)
     changes = run_starts(flat)
     ours, columns, counts, sizes = [], [], [], [0]
-    for truth in map(_as_indices, truths):
+    for true_labels in truths:
+        truth = _as_indices(true_labels)
         marks = changes | run_starts(truth)
         if np.count_nonzero(marks) * _LEAST_RUN > flat.size:
             first, second, areas = _tally(flat, truth, None)
@@ -65,6 +72,9 @@ def count_overlap(labels: np.ndarray, truths: Sequence[np.ndarray]) -> Overlap:
             starts = np.flatnonzero(marks)
             lengths = np.diff(starts, append=flat.size)
             first, second, areas = _tally(flat[starts], truth[starts], lengths)
+        if ignore is not None:
+            kept = ~np.isin(second, truth[true_labels.ravel() == ignore][:1])
+            first, second, areas = first[kept], second[kept], areas[kept]
         values, ranks = _rank(second)
         ours.append(first)
         columns.append(ranks + sizes[-1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from mottle.compute.lazy import lazy
 from mottle.core.errors import MottleError
-from mottle.metrics.overlap import Overlap, count_overlap
+from mottle.metrics.overlap import Overlap
 from mottle.metrics.truths import Truths, as_truths
 
 
@@ -23,8 +23,8 @@ class Scores:
     voi : variation of information in bits; lower is better.
     gce : global consistency error, 0..1; lower is better.
     covering : the true regions' best intersection over union, by area; higher is better.
-    n_regions : the number of distinct labels.
-    weight : pixels times truths, by which the Berkeley benchmark pools covering.
+    n_regions : the number of distinct labels on the scored pixels.
+    weight : the scored pixels of all truths, by which the Berkeley benchmark pools covering.
     """
 
     pri: float
@@ -58,28 +58,31 @@ class Summary:
         return float(np.mean([image.bde for image in self.images]))
 
 
-def score(labels: Any, truths: Any) -> Scores:
+def score(labels: Any, truths: Any, *, ignore: int | None = None) -> Scores:
     """Score a label map against one true map, or several.
 
     Labels are any integers, 0 included, and are not split into connected pieces. To score many
-    maps against the same truths, wrap those in `Truths` once.
+    maps against the same truths, wrap those in `Truths` once. Pixels with the true label `ignore`
+    count in no figure.
 
     >>> score([[1, 1], [2, 2]], [[7, 7], [0, 0]]).pri
     1.0
     """
-    truths = as_truths(truths)
+    truths = as_truths(truths, ignore)
     labels = truths.checked(labels)
-    return _scores(count_overlap(labels, truths.maps), partial(truths.displacement, labels))
+    return _scores(truths.overlap(labels), partial(truths.displacement, labels))
 
 
-def score_cuts(leaves: Any, numberings: Iterable[np.ndarray], truths: Any) -> list[Scores]:
+def score_cuts(
+    leaves: Any, numberings: Iterable[np.ndarray], truths: Any, *, ignore: int | None = None
+) -> list[Scores]:
     """`[score(numbers[leaves], truths) for numbers in numberings]`, with one pass over the pixels.
 
     For a `Hierarchy`, pass its `leaves` and what its `number_leaves` gives for each cut.
     """
-    truths = as_truths(truths)
+    truths = as_truths(truths, ignore)
     leaves = truths.checked(leaves)
-    overlap = count_overlap(leaves, truths.maps)
+    overlap = truths.overlap(leaves)
     return [
         _scores(overlap.relabel(numbers), partial(_cut_displacement, truths, leaves, numbers))
         for numbers in map(np.array, numberings)
@@ -109,23 +112,22 @@ def _scores(overlap: Overlap, measure_bde: Callable[[], float]) -> Scores:
     Rand = 1 − Σ n·(a + b − 2n) / (N·(N − 1)),  VoI = Σ n·log₂(a·b / n²) / N,
     GCE = 1 − max(Σ n²/a, Σ n²/b) / N.
     """
-    shared, areas = overlap.counts, overlap.areas
-    ours, true = areas[overlap.rows], overlap.true_areas[overlap.columns]
-    pixels = areas.sum()
-    weight = pixels * overlap.n_truths
+    shared, ours, true = overlap.counts, overlap.areas, overlap.true_areas[overlap.columns]
+    # Truths that ignore a label may differ in their number of pixels.
+    sum_by_truth = partial(np.bincount, overlap.owners[overlap.columns])
+    pixels = sum_by_truth(shared)
     squares = shared * shared
-    owners = overlap.owners[overlap.columns]
-    consistent = np.maximum(
-        np.bincount(owners, squares / ours), np.bincount(owners, squares / true)
-    )
+    disagreeing = sum_by_truth(shared * (ours + true - 2 * shared))
+    information = sum_by_truth(shared * np.log2(ours * true / squares))
+    consistent = np.maximum(sum_by_truth(squares / ours), sum_by_truth(squares / true))
     best_iou = np.zeros(len(overlap.owners))
     np.maximum.at(best_iou, overlap.columns, overlap.iou)
     return Scores(
-        pri=float(1 - (shared * (ours + true - 2 * shared)).sum() / (weight * max(pixels - 1, 1))),
-        voi=float((shared * np.log2(ours * true / squares)).sum() / weight),
-        gce=float(1 - consistent.sum() / weight),
-        covering=float((best_iou * overlap.true_areas).sum() / weight),
-        n_regions=len(areas),
-        weight=int(weight),
+        pri=float(1 - (disagreeing / (pixels * np.maximum(pixels - 1, 1))).mean()),
+        voi=float((information / pixels).mean()),
+        gce=float(1 - (consistent / pixels).mean()),
+        covering=float((best_iou * overlap.true_areas).sum() / pixels.sum()),
+        n_regions=len(overlap.labels),
+        weight=int(pixels.sum()),
         _measure_bde=measure_bde,
     )

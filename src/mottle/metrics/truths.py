@@ -1,17 +1,27 @@
 """An image's true segmentations, checked once and ready to score many results against."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from mottle.compute.lazy import lazy
 from mottle.core.errors import MottleError
+from mottle.metrics.overlap import Overlap, count_overlap
+
+# In an array padded by one pixel: those above, below, to the left and to the right.
+_NEIGHBORS = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]
 
 
 class Truths:
-    """One label map, or several of one shape. It keeps the distance maps that BDE needs."""
+    """One label map, or several of one shape. It keeps the distance maps that BDE needs.
 
-    def __init__(self, truths: Any) -> None:
+    Pixels with the label `ignore` are not scored, and a map of nothing else is dropped.
+    """
+
+    def __init__(self, truths: Any, *, ignore: int | None = None) -> None:
+        if isinstance(ignore, bool) or not isinstance(ignore, Integral | None):
+            raise MottleError(f"ignore must be one whole number, not {ignore!r}")
         if not isinstance(truths, list | tuple):
             truths = np.atleast_1d(truths)
         if len(truths) == 0:
@@ -22,6 +32,13 @@ class Truths:
         for truth in self.maps:
             if truth.shape != self.shape:
                 raise MottleError(f"the truths differ in shape: {self.shape} and {truth.shape}")
+        self.ignore = None if ignore is None else int(ignore)
+        if ignore is not None:
+            self.maps = [truth for truth in self.maps if self.labelled(truth).any()]
+
+    def labelled(self, truth: np.ndarray) -> np.ndarray:
+        """Where one of the maps is scored."""
+        return np.ones(self.shape, bool) if self.ignore is None else truth != self.ignore
 
     def checked(self, labels: Any) -> np.ndarray:
         """A private copy of `labels`, if they can be scored against these truths."""
@@ -30,27 +47,44 @@ class Truths:
             raise MottleError(f"the labels have shape {labels.shape}, but the truth {self.shape}")
         return labels
 
+    def overlap(self, labels: np.ndarray) -> Overlap:
+        """The table of `checked` labels against every map."""
+        if not self.maps:
+            raise MottleError(f"the truth has no label but {self.ignore}, which is ignored")
+        return count_overlap(labels, self.maps, self.ignore)
+
     def displacement(self, labels: np.ndarray) -> float:
         """BDE: the mean distance between the boundaries, both ways, averaged over the truths."""
-        boundary = _boundary(labels)
-        true_boundaries, mean_distance = self._boundaries
-        distance = _distance_to(boundary).ravel()
-        from_truths = np.mean([distance[pixels].mean() for pixels in true_boundaries])
-        return float(mean_distance[boundary].mean() + from_truths) / 2
+        total = 0.0
+        for labelled, true_boundaries, summed_distance in self._boundaries:
+            boundary = _boundary(labels, labelled)
+            distance = _distance_to(boundary).ravel()
+            total += sum(distance[pixels].mean() for pixels in true_boundaries)
+            total += summed_distance[boundary].mean()
+        return float(total) / (2 * len(self.maps))
 
     @lazy
-    def _boundaries(self) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each truth's boundary pixels, and every pixel's distance to them, averaged."""
-        pixels, total = [], np.zeros(self.shape)
-        for boundary in map(_boundary, self.maps):
-            pixels.append(np.flatnonzero(boundary))
-            total += _distance_to(boundary)
-        return pixels, total / len(pixels)
+    def _boundaries(self) -> list[tuple[np.ndarray, list[np.ndarray], np.ndarray]]:
+        """Labelled pixels, the boundaries of truths that share them, and the distances, summed."""
+        groups = [self.maps] if self.ignore is None else [[truth] for truth in self.maps]
+        found = []
+        for group in groups:
+            labelled = self.labelled(group[0])
+            boundaries = [_boundary(truth, labelled) for truth in group]
+            distance = sum(map(_distance_to, boundaries), np.zeros(self.shape))
+            found.append((labelled, [np.flatnonzero(each) for each in boundaries], distance))
+        return found
 
 
-def as_truths(truths: Any) -> Truths:
-    """`truths` itself if it is already prepared."""
-    return truths if isinstance(truths, Truths) else Truths(truths)
+def as_truths(truths: Any, ignore: int | None = None) -> Truths:
+    """`truths` itself if it is already prepared. It keeps its own label to ignore."""
+    if not isinstance(truths, Truths):
+        return Truths(truths, ignore=ignore)
+    if ignore is None or ignore == truths.ignore:
+        return truths
+    if truths.ignore is not None:
+        raise MottleError(f"these truths already ignore {truths.ignore}, not {ignore}")
+    return Truths(truths.maps, ignore=ignore)
 
 
 def _label_map(source: Any, role: str) -> np.ndarray:
@@ -66,12 +100,16 @@ def _label_map(source: Any, role: str) -> np.ndarray:
     return labels
 
 
-def _boundary(labels: np.ndarray) -> np.ndarray:
-    """Where the central-difference gradient is not zero; the frame, if that is nowhere."""
-    padded = np.pad(labels, 1, mode="edge")
-    boundary = (padded[2:, 1:-1] != padded[:-2, 1:-1]) | (padded[1:-1, 2:] != padded[1:-1, :-2])
+def _boundary(labels: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Where the central-difference gradient is not zero; the frame, if that is nowhere.
+
+    An unlabelled pixel is as if off the image: in its place, a pixel is its own neighbour.
+    """
+    padded, inside = np.pad(labels, 1), np.pad(labelled, 1)
+    above, below, left, right = (np.where(inside[at], padded[at], labels) for at in _NEIGHBORS)
+    boundary = labelled & ((above != below) | (left != right))
     if not boundary.any():
-        boundary[[0, -1]] = boundary[:, [0, -1]] = True
+        boundary = labelled & ~np.all([inside[at] for at in _NEIGHBORS], axis=0)
     return boundary
 
 
