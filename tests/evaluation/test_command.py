@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.io import savemat
 import mottle
 from mottle.cli import run
 from mottle.core.resize import resize_labels, resize_pixels
+from mottle.evaluation.case import count_true_classes
 from mottle.evaluation.files import read_maps
-from mottle.metrics import score
+from mottle.metrics import score, score_together
 
 TRUTH = np.repeat([[1, 2]], 32, axis=1).repeat(64, axis=0).astype(np.uint8)
 # Three quarters of its pixels are right.
@@ -121,6 +123,75 @@ def test_layouts(tmp_path, halves, evaluate, image, truths, kind):
     assert rows(tmp_path / "out/scores.csv")[0]["truths"] == str(len(truths))
 
 
+def test_only_labelled_pixels_are_scored(dataset, tmp_path, evaluate, capsys):
+    for name in "ab":
+        save(dataset / f"truth/{name}.png", TRUTH * (np.arange(64) >= 24).astype(np.uint8))
+    arguments = [dataset, "--labels", tmp_path / "tool", "--ignore", 0]
+    summary = evaluate(*arguments, "-o", tmp_path / "out")
+    assert (summary["ignore"], summary["n_pixels"]) == (0, 2 * 64 * 40)
+    assert [row["accuracy"] for row in rows(tmp_path / "out/scores.csv")] == ["1", "0.8"]
+    single = summary["figures"]["single_class"]
+    assert (single["accuracy"], single["mean_iou"]) == (0.8, 0.4)
+    assert run(["evaluate", *map(str, arguments)]) == 0
+    assert re.search(r"5,120 pixels.*A single class +0.8000 +0.4000", capsys.readouterr().out, re.S)
+    save(dataset / "truth/b.png", 0 * TRUTH)
+    assert evaluate(*arguments, status=1)["problems"] == ["b: its truth has no label but 0"]
+
+
+def test_one_matching_shows_classes_that_swap(dataset, tmp_path, evaluate):
+    save(tmp_path / "tool/b.tif", 3 - SHIFTED)
+    arguments = [dataset, "--labels", tmp_path / "tool"]
+    assert evaluate(*arguments)["figures"]["result"]["accuracy"] == 0.875
+    summary = evaluate(*arguments, "--together", "-o", tmp_path / "out")
+    result = summary["figures"]["result"]
+    assert summary["one_matching"]
+    assert (result["accuracy"], result["mean_iou"]) == pytest.approx((5 / 8, (3 / 6 + 2 / 5) / 2))
+    assert [row["accuracy"] for row in rows(tmp_path / "out/scores.csv")] == ["1", "0.25"]
+
+
+@pytest.mark.parametrize("form", ["colours", "own palettes", "one palette", "mixed"])
+def test_a_class_is_the_same_in_files_that_hold_different_ones(dataset, tmp_path, evaluate, form):
+    colors = np.array([(0, 0, 0), (60, 16, 152), (155, 155, 155), (200, 9, 0)], np.uint8)
+    truths = {"a": TRUTH + np.tri(64, dtype=np.uint8), "b": 2 * TRUTH - 2, "c": 0 * TRUTH + 3}
+    for name, truth in truths.items():
+        picture = PIL.Image.fromarray(colors[truth])
+        if form == "one palette":  # Here 0 is an index, whatever its colour.
+            picture = PIL.Image.fromarray(truth)
+            picture.putpalette(colors[::-1].tobytes())
+        elif form == "own palettes" or (form == "mixed" and name == "a"):
+            picture = picture.quantize(4)
+        picture.save(dataset / f"truth/{name}.png")
+        save(tmp_path / f"other/{name}.png", 255 - colors[truth])
+    shutil.copy(dataset / "images/a.png", dataset / "images/c.png")
+    summary = evaluate(dataset, "--labels", tmp_path / "other", "--together", "--ignore", 0)
+    assert summary["figures"]["result"]["mean_iou"] == 1
+    assert summary["n_pixels"] == 64 * (64 + 32 + 64)
+    largest = max(sum((truth == n).sum() for truth in truths.values()) for n in (1, 2, 3))
+    assert summary["figures"]["single_class"]["accuracy"] == largest / summary["n_pixels"]
+
+
+def test_together_scores_as_its_model_and_its_saved_classes_do(dataset, tmp_path, halves, evaluate):
+    save(dataset / "images/b.png", halves[:, ::-1])
+    save(dataset / "truth/b.png", SHIFTED)
+    out = tmp_path / "out"
+    assert (
+        run(["segment", str(dataset / "images"), "-q", "-o", str(out), "-k", "2", "--together"])
+        == 0
+    )
+    figures = evaluate(dataset, "-k", 2, "--together")["figures"]
+    assert figures == evaluate(dataset, "--model", out / "model.mottle")["figures"]
+    classes = [mottle.read_labels(out / f"{name}.classes.png") for name in "ab"]
+    assert figures["result"]["mean_iou"] == score_together(classes, [TRUTH, SHIFTED]).mean_iou
+    assert (
+        figures["result"]["accuracy"]
+        < 0.7
+        < evaluate(dataset, "-k", 2)["figures"]["result"]["accuracy"]
+    )
+    (dataset / "images/b.png").write_text("?")
+    summary = evaluate(dataset, "-k", 2, "--together", "--longest", 48, status=1)
+    assert (summary["n_pixels"], len(summary["problems"])) == (48 * 48, 1)
+
+
 def test_truths_in_colour_or_with_a_palette(dataset, tmp_path, evaluate):
     colors = np.array([(0, 0, 0), (60, 16, 152), (60, 152, 16)], np.uint8)
     save(dataset / "truth/a.png", colors[TRUTH])
@@ -209,6 +280,8 @@ def test_the_class_count_can_follow_the_truth(dataset, evaluate):
     truth[0] = 4  # Too small to count.
     save(dataset / "truth/a.png", truth)
     assert evaluate(dataset, "--classes-from-truth")["figures"]["result"]["classes"] == 2.5
+    given = count_true_classes(mottle.metrics.Truths([[0] * 97 + [1, 2, 3]], ignore=0))
+    assert given == 3
 
 
 def test_levels_are_those_of_the_hierarchy(data, tmp_path, evaluate):
@@ -230,6 +303,8 @@ def test_levels_are_those_of_the_hierarchy(data, tmp_path, evaluate):
         (["tool"], "no true segmentations"),
         (["set", "--labels", "tool", "--classes", "3"], "--labels"),
         (["set", "--classes-from-truth", "--classes", "3"], "not both"),
+        (["set", "--classes-from-truth", "--together"], "not both"),
+        (["set", "--model", "a.mottle", "--together"], "--model fixes"),
         (["set", "--longest", "0"], "--longest"),
         (["set", "-o", "tool/a.png"], "is a file"),
     ],

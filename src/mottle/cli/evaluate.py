@@ -10,13 +10,16 @@ from cyclopts import Group, Parameter
 
 import mottle
 from mottle.cli.console import progress, say, warn
+from mottle.cli.models import fit_files
 from mottle.cli.options import CLASSES, OUTPUT, Fitting, Running
 from mottle.cli.segment import Cutting
 from mottle.core.errors import MottleError, check_count
 from mottle.core.words import counted
 
 if TYPE_CHECKING:
+    from mottle.evaluation.dataset import Dataset
     from mottle.metrics import Truths
+    from mottle.regions.detail import Detail
 
 # Each figure's heading, and its number of decimals.
 _COLUMNS = {
@@ -35,6 +38,7 @@ _ROWS = {
     "ods": "Best level for the set (ODS)",
     "ods_level": "  that level",
     "ois": "Best level for each (OIS)",
+    "single_class": "A single class",
 }
 
 
@@ -55,6 +59,8 @@ class Scoring:
         By default regions against .mat and .seg files, and classes against label images.
     longest
         Resize to this longest side first, such as 320. By default, full size.
+    ignore
+        A true label whose pixels are not scored, such as 0 for unlabelled.
     """
 
     labels: Path | None = None
@@ -62,6 +68,7 @@ class Scoring:
     split: str | None = None
     score: Literal["regions", "classes"] | None = None
     longest: int | None = None
+    ignore: int | None = None
 
 
 def evaluate(
@@ -72,6 +79,7 @@ def evaluate(
     fitting: Fitting = Fitting(),
     classes_from_truth: Annotated[bool, Parameter(group=CLASSES)] = False,
     model: Annotated[Path | None, Parameter(group=CLASSES)] = None,
+    together: Annotated[bool, Parameter(group=CLASSES)] = False,
     cutting: Cutting = Cutting(),
     output: Annotated[Path | None, Parameter(alias="-o", group=OUTPUT)] = None,
     overwrite: Annotated[bool, Parameter(group=OUTPUT)] = False,
@@ -87,7 +95,9 @@ def evaluate(
     classes_from_truth
         Give each image its number of true classes that cover over 5% of it, and at least 2.
     model
-        Apply this saved model's classes.
+        Apply this saved model's classes, and match them to the true ones once for the whole set.
+    together
+        The same, with one model fitted on all the images. With --labels, only the one matching.
     output
         A folder for each image's scores as CSV, and a contact sheet of the best and the worst.
     overwrite
@@ -98,27 +108,39 @@ def evaluate(
     from mottle.evaluation.run import check_free, evaluate_dataset
 
     check_count("--longest", scoring.longest, most=10_000)
-    if scoring.labels is None:
-        segment = _segmenter(fitting, classes_from_truth, model, cutting)
-    elif fitting != Fitting() or cutting != Cutting() or classes_from_truth or model:
+    finds_classes = fitting != Fitting() or classes_from_truth
+    if scoring.labels and (finds_classes or cutting != Cutting() or model):
         raise MottleError("--labels scores files as they are: it takes no option for segmenting")
-    else:
-        segment = None
+    if model and (finds_classes or together):
+        raise MottleError("--model fixes the classes, so it takes no option for finding them")
+    if classes_from_truth and (fitting.classes or together):
+        other = "--together" if together else "--classes"
+        raise MottleError(f"give {other} or --classes-from-truth, not both")
+    detail = cutting.detail()
     found = find_dataset(
         dataset, truth=scoring.truth, labels=scoring.labels, split=scoring.split, kind=scoring.score
     )
     if output is not None:
         check_free(output, overwrite)
-    protocol = Protocol(found.kind, scoring.longest, segment)
+    fitted = mottle.load(model) if model else None
+    if together and not scoring.labels:
+        fitted = _fit_together(found, scoring.longest, fitting, running)
+    segment = None if scoring.labels else _segmenter(fitted, fitting, classes_from_truth, detail)
+    one_matching = found.kind == "classes" and bool(model or together)
+    protocol = Protocol(found.kind, scoring.longest, segment, scoring.ignore, one_matching)
     with progress("Scoring", len(found.cases), show=not running.quiet) as advance:
         evaluation = evaluate_dataset(found, protocol, running.cores(), advance)
     for problem in evaluation.problems:
         warn(problem)
+    scored = evaluation.report.images if evaluation.report else []
     summary = {
         "scored": found.kind,
         "longest": scoring.longest,
+        "ignore": scoring.ignore,
+        "one_matching": one_matching,
         "n_images": len(found.cases),
-        "n_scored": len(evaluation.report.images) if evaluation.report else 0,
+        "n_scored": len(scored),
+        "n_pixels": sum(image.weight // image.n_truths for image in scored),
         "figures": evaluation.report.summary() if evaluation.report else {},
         "problems": evaluation.problems,
         "outputs": [] if output is None else list(map(str, evaluation.write(output))),
@@ -130,20 +152,28 @@ def evaluate(
     return int(bool(evaluation.problems))
 
 
+def _fit_together(
+    dataset: "Dataset", longest: int | None, fitting: Fitting, running: Running
+) -> "mottle.Model":
+    """A file that the fit leaves out is reported when its turn comes to be scored."""
+    from mottle.evaluation.case import resize_image
+
+    def read(path: Path) -> mottle.Image:
+        return resize_image(mottle.read_image(path), longest)
+
+    paths = [path for case in dataset.cases for path in case.images]
+    return fit_files(paths, read, fitting, running)[0]
+
+
 def _segmenter(
-    fitting: Fitting, from_truth: bool, model: Path | None, cutting: Cutting
+    fitted: "mottle.Model | None", fitting: Fitting, from_truth: bool, detail: "Detail"
 ) -> "Callable[[mottle.Image, Truths], mottle.Result]":
     """Each image gets one thread, since images run side by side."""
     from mottle.evaluation.case import count_true_classes
 
-    options: dict[str, Any] = vars(cutting.detail()) | {"workers": 1}
-    if model and (from_truth or fitting != Fitting()):
-        raise MottleError("--model fixes the classes, so it takes no option for finding them")
-    if model:
-        fitted = mottle.load(model)
+    options: dict[str, Any] = vars(detail) | {"workers": 1}
+    if fitted:
         return lambda image, _: fitted.segment(image, **options)
-    if from_truth and fitting.classes:
-        raise MottleError("give --classes or --classes-from-truth, not both")
     options |= fitting.arguments()
 
     def segment(image: mottle.Image, truths: "Truths") -> mottle.Result:
@@ -159,6 +189,11 @@ def _print_summary(summary: dict[str, Any], source: str) -> None:
         images = f"only {summary['n_scored']:,} of {images}"
     size = f"longest side {summary['longest']}" if summary["longest"] else "full size"
     say(f"{source}: {summary['scored']} of {images}, at {size}")
+    if summary["ignore"] is not None:
+        pixels = counted(summary["n_pixels"], "pixel")
+        say(f"Scored on the {pixels} whose true label is not {summary['ignore']}.")
+    if summary["one_matching"]:
+        say("Classes are matched to the true ones once, for the whole set.")
     if summary["figures"]:
         _print_table(summary["figures"])
     for path in summary["outputs"]:

@@ -14,7 +14,7 @@ from mottle.core.errors import MottleError
 from mottle.core.words import counted
 
 if TYPE_CHECKING:
-    from mottle.cli.batch.settings import Reader
+    from mottle.cli.batch.settings import Read
 
 
 def fit(
@@ -45,7 +45,7 @@ def fit(
 
     reader = reading.reader()
     paths = find_inputs(images, reader.masks, recursive=reading.recursive).images
-    fitted, failures = fit_files(paths, reader, fitting, running)
+    fitted, failures = fit_files(paths, reader.read, fitting, running)
     for failure in failures.values():
         warn(failure)
     save_model(fitted, output, [*paths, *reader.masks.files], overwrite=overwrite)
@@ -103,9 +103,11 @@ def model(
 
 
 def fit_files(
-    paths: Sequence[Path], reader: "Reader", fitting: Fitting, running: Running
+    paths: Sequence[Path], read: "Read", fitting: Fitting, running: Running
 ) -> "tuple[mottle.Model, dict[Path, str]]":
     """A model of the files that can be read, and what is wrong with each of the others."""
+    from mottle.cli.batch.settings import read_alike
+
     arguments = fitting.arguments()
     failures: dict[Path, str] = {}
     with progress("Sampling", len(paths), show=not running.quiet) as advance:
@@ -115,7 +117,7 @@ def fit_files(
                 yield path
                 advance()
 
-        images = reader.read_alike(each_path(), fitting.color, failures)
+        images = read_alike(each_path(), read, fitting.color, failures)
         return mottle.fit(images, **arguments, workers=running.cores()), failures
 
 

@@ -157,7 +157,8 @@ def _segment_all(
         settings = replace(settings, model=mottle.load(model))
     elif together:
         # A file that the fit leaves out is reported when its turn comes to be segmented.
-        settings = replace(settings, model=fit_files(paths, settings.reader, fitting, running)[0])
+        fitted, _ = fit_files(paths, settings.reader.read, fitting, running)
+        settings = replace(settings, model=fitted)
     else:
         settings = replace(settings, fitting=fitting.arguments())
     if settings.model and settings.fingerprint:

@@ -1,5 +1,6 @@
 """Score one image of a data set: segment it, or read another tool's labels."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from mottle.evaluation.files import read_maps
 from mottle.io.opening import naming
 from mottle.io.read import read_image
 from mottle.metrics import Scores, Truths, score, score_classes, score_cuts
+from mottle.metrics.classes import Confusion, count_confusion
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
@@ -23,17 +25,26 @@ if TYPE_CHECKING:
 # The heights at which a hierarchy is cut: the Berkeley benchmark's 99 thresholds.
 LEVELS = np.arange(1, 100) / 100
 LEVEL_METRICS = ("pri", "voi", "covering")
-# A true class counts towards `--classes truth` when it covers more of the image than this.
+_METRICS = ("pri", "voi", "gce", "bde", "covering")
+# A true class counts towards `--classes-from-truth` when it covers more of the image than this.
 _LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """How to score. `segment` is None when the labels come from files."""
+    """How to score. `segment` is None when the labels come from files.
+
+    `together` takes one matching of classes for the whole set. The last two tell whether truths
+    and label files are read by their colours.
+    """
 
     kind: str
     longest: int | None = None
     segment: Callable[[Image, Truths], "Result"] | None = None
+    ignore: int | None = None
+    together: bool = False
+    truths_by_color: bool = False
+    labels_by_color: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +53,7 @@ class Scored:
 
     `figures` are those of its one segmentation, and `levels` holds `LEVEL_METRICS` at each level
     of its hierarchy. A file of several levels has only the second, and a flat map only the first.
+    `baseline` holds the figures of one label everywhere. `confusion` is kept for a set's matching.
     """
 
     name: str
@@ -49,6 +61,8 @@ class Scored:
     weight: int
     figures: dict[str, float]
     levels: dict[str, np.ndarray]
+    baseline: dict[str, float]
+    confusion: Confusion
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +72,22 @@ class Shown:
     image: Image | None
     labels: np.ndarray
     truth: np.ndarray
+    labelled: np.ndarray
 
 
 def score_case(case: Case, protocol: Protocol) -> tuple[Scored, Shown]:
     """Score an image, or raise an error that names the file at fault."""
-    full_size = _read_truths(case)
-    truths = Truths([_resized(truth, protocol.longest) for truth in full_size])
+    full_size = _read_truths(case, protocol.truths_by_color)
+    shape, longest = full_size[0].shape, protocol.longest
+    truths = Truths([_resized(truth, longest) for truth in full_size], ignore=protocol.ignore)
+    if not truths.maps:
+        raise MottleError(f"{case.name}: its truth has no label but {protocol.ignore}")
     image = None
     if case.images or protocol.segment:
-        image = _read_image(_only(case.images, case, "image"), full_size[0].shape, protocol.longest)
+        path = _only(case.images, case, "image")
+        image = read_image(path)
+        _check_shape(path, image.shape, shape)
+        image = resize_image(image, longest)
     if image is not None and protocol.segment:
         try:
             result = protocol.segment(image, truths)
@@ -76,29 +97,54 @@ def score_case(case: Case, protocol: Protocol) -> tuple[Scored, Shown]:
         levels = _score_hierarchy(result, truths) if protocol.kind == "regions" else []
     else:
         path = _only(case.labels, case, "label file")
-        maps = [_fit(each, path, full_size[0].shape, protocol.longest) for each in read_maps(path)]
+        maps = read_maps(path, by_color=protocol.labels_by_color)
+        maps = [_fit(each, path, shape, longest) for each in maps]
         with naming(path):
             maps = [truths.checked(each) for each in maps]
         levels = [score(each, truths) for each in maps] if len(maps) > 1 else []
-    figures = _figures(maps[0], truths, protocol.kind) if len(maps) == 1 else {}
+    figures = _figures(maps[0], truths, protocol.kind, _METRICS) if len(maps) == 1 else {}
     by_level = {
         metric: np.array([getattr(level, metric) for level in levels]) for metric in LEVEL_METRICS
     }
     labels = maps[0] if figures else maps[by_level["covering"].argmax()]
-    weight = labels.size * len(truths.maps)
-    scored = Scored(case.name, len(truths.maps), weight, figures, by_level if levels else {})
-    return scored, Shown(image, labels, truths.maps[0])
+    labelled = [truths.labelled(truth) for truth in truths.maps]
+    scored = Scored(
+        case.name,
+        len(truths.maps),
+        int(np.count_nonzero(labelled)),
+        figures,
+        by_level if levels else {},
+        baseline=_figures(np.zeros(truths.shape, np.uint8), truths, protocol.kind, LEVEL_METRICS),
+        confusion=count_confusion(labels, truths) if protocol.together and figures else Counter(),
+    )
+    return scored, Shown(image, labels, truths.maps[0], labelled[0])
 
 
 def count_true_classes(truths: Truths) -> int:
-    """The number of classes that cover over 5% of the image, and at least 2."""
-    areas = (np.unique(truth, return_counts=True)[1] / truth.size for truth in truths.maps)
-    return max(2, round(np.mean([np.sum(shares > _LEAST_SHARE) for shares in areas])))
+    """The number of classes that cover over 5% of the labelled pixels, and at least 2."""
+    areas = (
+        np.unique(truth[truths.labelled(truth)], return_counts=True)[1] for truth in truths.maps
+    )
+    return max(2, round(np.mean([np.sum(each > _LEAST_SHARE * each.sum()) for each in areas])))
 
 
-def _figures(labels: np.ndarray, truths: Truths, kind: str) -> dict[str, float]:
+def resize_image(image: Image, longest: int | None) -> Image:
+    """An image at the size at which it is scored."""
+    if longest is None:
+        return image
+    pixels, mask = image.pixels, image.mask
+    if mask is not None:  # What lies under the mask must not bleed out of it.
+        pixels = np.where(mask[..., None], pixels, pixels[mask].mean(axis=0).astype(pixels.dtype))
+        mask = resize_labels(mask, longest)
+    pixels = resize_pixels(pixels, longest)
+    return replace(image, pixels=pixels, mask=mask, pixel_size=None, georeference=None)
+
+
+def _figures(
+    labels: np.ndarray, truths: Truths, kind: str, names: tuple[str, ...]
+) -> dict[str, float]:
     scores = score(labels, truths)
-    figures = {name: getattr(scores, name) for name in ("pri", "voi", "gce", "bde", "covering")}
+    figures = {name: getattr(scores, name) for name in names}
     if kind == "classes":
         figures = vars(score_classes(labels, truths)) | figures
     return figures | {kind: scores.n_regions}
@@ -114,28 +160,15 @@ def _score_hierarchy(result: "Result", truths: Truths) -> list[Scores]:
     return [scores[index] for index in repeats]
 
 
-def _read_truths(case: Case) -> list[np.ndarray]:
+def _read_truths(case: Case, by_color: bool) -> list[np.ndarray]:
     if not case.truths:
         raise MottleError(f"{case.name}: it has no truth")
     maps: list[np.ndarray] = []
     for path in case.truths:
-        found = read_maps(path)
+        found = read_maps(path, by_color=by_color)
         with naming(path):
             maps = Truths(maps + found).maps
     return maps
-
-
-def _read_image(path: Path, true_shape: tuple[int, ...], longest: int | None) -> Image:
-    image = read_image(path)
-    _check_shape(path, image.shape, true_shape)
-    if longest is None:
-        return image
-    pixels, mask = image.pixels, image.mask
-    if mask is not None:  # What lies under the mask must not bleed out of it.
-        pixels = np.where(mask[..., None], pixels, pixels[mask].mean(axis=0).astype(pixels.dtype))
-        mask = resize_labels(mask, longest)
-    pixels = resize_pixels(pixels, longest)
-    return replace(image, pixels=pixels, mask=mask, pixel_size=None, georeference=None)
 
 
 def _fit(

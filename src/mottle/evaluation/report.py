@@ -1,29 +1,42 @@
 """Combine the images' figures: for the set, at its best level (ODS), and at each image's (OIS)."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mottle.core.words import counted
 from mottle.evaluation.case import LEVEL_METRICS, Scored
+from mottle.metrics.classes import Confusion, match_classes, score_confusion
 
 _BEST = {"pri": np.argmax, "voi": np.argmin, "covering": np.argmax}
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """The scored images, which all have the same levels, and what those levels are called."""
+    """The scored images, which all have the same levels, and what those levels are called.
+
+    `matching` gives the true class of each of ours, if the set has one matching.
+    """
 
     images: list[Scored]
     levels: np.ndarray
+    matching: dict[int, int] | None = None
+
+    def matched_together(self) -> "Report":
+        """With each image's class figures under the matching that is best for the whole set."""
+        matching = match_classes(self._confusion())
+        images = [
+            replace(each, figures=each.figures | vars(score_confusion(each.confusion, matching)))
+            for each in self.images
+        ]
+        return Report(images, self.levels, matching)
 
     def summary(self) -> dict[str, dict[str, float]]:
         """Rows of figures. As in the Berkeley benchmark, each metric picks its own best levels."""
         rows = {}
         if self.images[0].figures:
-            figures = self._figures()
-            rows["result"] = {name: float(self._pool(name, figures[name])) for name in figures}
+            rows["result"] = self._pool_rows([image.figures for image in self.images])
         if self.images[0].levels:
             rows |= {"ods": {}, "ods_level": {}, "ois": {}}
             for name, table in self._by_level().items():
@@ -33,14 +46,23 @@ class Report:
                 rows["ods_level"][name] = self.levels[best].item()
                 own = table[np.arange(len(table)), _BEST[name](table, axis=1)]
                 rows["ois"][name] = float(self._pool(name, own))
+        rows["single_class"] = self._pool_rows([image.baseline for image in self.images])
+        if self.matching is not None:
+            summed = self._confusion()
+            as_one: Confusion = Counter()
+            for (_, true), count in summed.items():
+                as_one[0, true] += count
+            rows["result"] |= vars(score_confusion(summed, self.matching))
+            rows["single_class"] |= vars(score_confusion(as_one, match_classes(as_one)))
         return rows
 
     def image_table(self) -> dict[str, np.ndarray]:
         """Columns with a row for each image."""
+        figures = [image.figures for image in self.images]
         columns = {
             "image": np.array([image.name for image in self.images]),
             "truths": np.array([image.n_truths for image in self.images]),
-            **self._figures(),
+            **{name: np.array([row[name] for row in figures]) for name in figures[0]},
         }
         for name, table in self._by_level().items():
             best = _BEST[name](table, axis=1)
@@ -53,13 +75,17 @@ class Report:
         pooled = {name: self._pool(name, table) for name, table in self._by_level().items()}
         return {"level": self.levels, **pooled}
 
-    def _figures(self) -> dict[str, np.ndarray]:
-        names = self.images[0].figures
-        return {name: np.array([image.figures[name] for image in self.images]) for name in names}
+    def _confusion(self) -> Confusion:
+        return sum((image.confusion for image in self.images), Counter())
 
     def _by_level(self) -> dict[str, np.ndarray]:
         names = self.images[0].levels
         return {name: np.array([image.levels[name] for image in self.images]) for name in names}
+
+    def _pool_rows(self, rows: list[dict[str, float]]) -> dict[str, float]:
+        return {
+            name: float(self._pool(name, np.array([row[name] for row in rows]))) for name in rows[0]
+        }
 
     def _pool(self, name: str, values: np.ndarray) -> np.ndarray:
         weights = [image.weight for image in self.images] if name == "covering" else None

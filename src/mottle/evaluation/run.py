@@ -1,16 +1,18 @@
 """Score every image of a data set, on all cores, and write the tables and the contact sheet."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
-from mottle.evaluation.case import LEVELS, Protocol, Scored, score_case
+from mottle.evaluation.case import LEVELS, Protocol, Scored, Shown, score_case
 from mottle.evaluation.contact import ContactSheet
 from mottle.evaluation.dataset import Case, Dataset
+from mottle.evaluation.files import are_keyed_by_color
 from mottle.evaluation.report import Report, count_levels, with_usual_levels
 from mottle.io.atomic import write_atomically
 from mottle.io.csv import write_csv
@@ -33,7 +35,7 @@ class Evaluation:
             return []
         scores, levels, sheet = (folder / name for name in FILE_NAMES)
         write_csv(scores, self.report.image_table())
-        write_atomically(sheet, encode_png(self.sheet.draw()))
+        write_atomically(sheet, encode_png(self.sheet.draw(self.report.matching)))
         if not self.report.images[0].levels:
             levels.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
             return [scores, sheet]
@@ -55,6 +57,12 @@ def evaluate_dataset(
 ) -> Evaluation:
     """A faulty image is named and the rest go on. `advance` is called after each."""
     sheet = ContactSheet()
+    if protocol.together or protocol.ignore is not None:  # A number must mean one class throughout.
+        protocol = replace(
+            protocol,
+            truths_by_color=are_keyed_by_color({p for case in dataset.cases for p in case.truths}),
+            labels_by_color=are_keyed_by_color(p for case in dataset.cases for p in case.labels),
+        )
 
     def attempt(case: Case) -> Scored | str:
         try:
@@ -63,7 +71,7 @@ def evaluate_dataset(
             return str(error)
         finally:
             advance()
-        sheet.offer(scored, shown)
+        sheet.offer(scored, lambda: shown)
         return scored
 
     outcomes = run_each(attempt, dataset.cases, workers)
@@ -72,4 +80,15 @@ def evaluate_dataset(
     if not images:
         return Evaluation(None, problems, sheet)
     levels = LEVELS if protocol.segment else np.arange(1, count_levels(images[0]) + 1)
-    return Evaluation(Report(images, levels), problems, sheet)
+    report = Report(images, levels)
+    if images[0].confusion:
+        # The ranking is known only now. To segment a few images again spares keeping them all.
+        report, sheet = report.matched_together(), ContactSheet()
+        cases = {case.name: case for case in dataset.cases}
+        for scored in report.images:
+            sheet.offer(scored, partial(_show, cases[scored.name], protocol))
+    return Evaluation(report, problems, sheet)
+
+
+def _show(case: Case, protocol: Protocol) -> Shown:
+    return score_case(case, protocol)[1]

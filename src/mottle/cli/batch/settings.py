@@ -1,9 +1,9 @@
 """Everything that a batch was asked for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mottle import __version__
 from mottle.api.model import Model
@@ -24,6 +24,8 @@ from mottle.regions.detail import Detail
 if TYPE_CHECKING:
     from mottle.tiled.scene import Scene
 
+    Read: TypeAlias = Callable[[Path], Image | Scene]
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -42,30 +44,31 @@ class Reader:
         options = self.options | self.scaling
         return open_file(path, mask=self.masks.of(path), on_cluster=self.on_cluster, **options)
 
-    def read_alike(
-        self, paths: Iterable[Path], color: str, failures: dict[Path, str]
-    ) -> "Iterator[Image | Scene]":
-        """The inputs that can share a model with the first, one at a time. Others are noted."""
-        first = None
-        for path in paths:
-            try:
-                image = self.read(path)
-                with naming(path):
-                    if isinstance(image, Image):
-                        image = checked(image, color=color)
-                    else:
-                        image = open_input(image, color=color)
-                meaning = Meaning.of(image.corner)
-                if first is not None:
-                    meaning.check(first[0], str(path), first[1])
-            except MottleError as error:
-                failures[path] = str(error)
-                continue
-            if first is None or (meaning.pixel_size and not first[0].pixel_size):
-                first = meaning, str(path)
-            yield image
-        if first is None:
-            raise MottleError(f"no image could be read; the first: {next(iter(failures.values()))}")
+
+def read_alike(
+    paths: Iterable[Path], read: "Read", color: str, failures: dict[Path, str]
+) -> "Iterator[Image | Scene]":
+    """The inputs that can share a model with the first, one at a time. Others are noted."""
+    first = None
+    for path in paths:
+        try:
+            image = read(path)
+            with naming(path):
+                if isinstance(image, Image):
+                    image = checked(image, color=color)
+                else:
+                    image = open_input(image, color=color)
+            meaning = Meaning.of(image.corner)
+            if first is not None:
+                meaning.check(first[0], str(path), first[1])
+        except MottleError as error:
+            failures[path] = str(error)
+            continue
+        if first is None or (meaning.pixel_size and not first[0].pixel_size):
+            first = meaning, str(path)
+        yield image
+    if first is None:
+        raise MottleError(f"no image could be read; the first: {next(iter(failures.values()))}")
 
 
 @dataclass(frozen=True)
