@@ -173,9 +173,13 @@ class Result:
         return paths
 
     def write(
-        self, targets: Mapping[str, Path], simplify: float = 0, progress: Progress | None = None
+        self,
+        targets: Mapping[str, Path],
+        simplify: float = 0,
+        progress: Progress | None = None,
+        count_novel: bool = False,
     ) -> Products:
-        """`save`, with a path for each kind. Only a tiled result has `progress` to report."""
+        """`save`, with a path for each kind. The last two options matter only in tiles."""
         check_targets(targets, simplify)
         write_outputs(products := InMemory(self), targets, simplify)
         return products

@@ -96,10 +96,17 @@ class TiledResult(TiledMaps):
         return paths
 
     def write(
-        self, targets: Mapping[str, Path], simplify: float = 0, progress: Progress | None = None
+        self,
+        targets: Mapping[str, Path],
+        simplify: float = 0,
+        progress: Progress | None = None,
+        count_novel: bool = False,
     ) -> Products:
-        """`save`, with a path for each kind. No path is touched until every tile is done."""
-        needs = tiled_needs(targets)
+        """`save`, with a path for each kind. No path is touched until every tile is done.
+
+        The products have a `novel_share` only with `count_novel`.
+        """
+        needs = tiled_needs(targets) | ({"novel_share"} if count_novel else set())
         check_targets(targets, simplify)
         # Workers can reach the outputs' folder, and a pyramid moves from there without a copy.
         with scratch_folder(targets.get("zarr", next(iter(targets.values()))).parent) as folder:

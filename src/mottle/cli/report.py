@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from mottle.cli.batch.finding import Inputs
     from mottle.cli.batch.job import Outcome
 
-_SUMMARY_KEYS = ("shape", "n_classes", "window", "n_regions", "classes")
+_SUMMARY_KEYS = ("shape", "n_classes", "window", "n_regions", "novel_share", "classes")
+# An image is called unlike the fit when more of it than this has a novelty over 1.
+_MOST_NOVEL_SHARE = 0.2
 
 
 class Report:
@@ -51,6 +53,9 @@ class Report:
         if summary["n_regions"]:
             facts.append(counted(summary["n_regions"], "region"))
         self._say(f"{outcome.image}: {', '.join(facts)}")
+        if _is_unlike_fit(outcome):
+            share = summary["novel_share"]
+            self._say(f"  {share:.0%} of it is unlike the fit, so its classes may be wrong")
         kept = [path for path in outcome.outputs.values() if path not in outcome.written]
         for verb, paths in ("wrote", outcome.written), ("kept", kept):
             if paths:
@@ -62,12 +67,14 @@ class Report:
         """Sum up the batch."""
         outcomes = [self._outcomes[index] for index in sorted(self._outcomes)]
         counts = Counter(outcome.status for outcome in outcomes)
+        unlike = [str(outcome.image) for outcome in outcomes if _is_unlike_fit(outcome)]
         if self._running.json:
             summary = {
                 "images": [_as_json(outcome) for outcome in outcomes],
                 **{status: counts[status] for status in ("written", "kept", "failed")},
                 "passed_over": list(map(str, self._inputs.outputs)),
                 "classes_comparable": self._model is not None,
+                "unlike_fit": unlike,
                 "model": self._model,
                 "shares": shares and str(shares),
             }
@@ -75,6 +82,9 @@ class Report:
         if len(outcomes) > 1:
             tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
             self._say(f"{counted(len(outcomes), 'image')}: {tally}.")
+        if unlike:
+            images = counted(len(unlike), "image")
+            self._say(f"Much of {images} is unlike the fit: --save novelty shows where.")
         if shares:
             self._say(f"All images share the model's classes. Their shares are in {shares}")
         elif len(outcomes) > 1 and self._model is None:
@@ -83,6 +93,10 @@ class Report:
     def _say(self, text: str) -> None:
         if not (self._running.json or self._running.quiet):
             say(text)
+
+
+def _is_unlike_fit(outcome: "Outcome") -> bool:
+    return (outcome.summary.get("novel_share") or 0) > _MOST_NOVEL_SHARE
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:

@@ -34,6 +34,8 @@ class WholeResult(Protocol):
     @property
     def confidence(self) -> np.ndarray: ...
     @property
+    def novelty(self) -> np.ndarray: ...
+    @property
     def embedding(self) -> np.ndarray: ...
     @property
     def coarse_embedding(self) -> np.ndarray: ...
@@ -57,6 +59,11 @@ class InMemory:
     @property
     def n_regions(self) -> int | None:
         return int(self.result.regions.max()) if "regions" in vars(self.result) else None
+
+    @property
+    def novel_share(self) -> float:
+        n_valid = self.result.classes.size if self.valid is None else np.count_nonzero(self.valid)
+        return float(np.count_nonzero(self.result.novelty > 1) / n_valid)
 
     def raster(self, name: str) -> np.ndarray:
         if name == "pixels":

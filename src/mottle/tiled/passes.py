@@ -77,10 +77,19 @@ class _Job:
         return self.folder / what / "{}-{}".format(*tile.index)
 
 
+@dataclass(frozen=True)
+class _Tally:
+    """A tile's pixels of each class in each band of rows, and those that are unlike the fit."""
+
+    classes: np.ndarray
+    novel: int
+
+
 class Passes:
     """Both passes, run when it is made, and then what they left in the scratch `folder`.
 
-    `needs` names what to keep: any map, "pixels", "valid", "overview", "sums" or "outlines".
+    `needs` names what to keep: any map, "pixels", "valid", "overview", "sums", "outlines" or
+    "novel_share", the share of valid pixels whose novelty is over 1.
     """
 
     def __init__(
@@ -110,13 +119,15 @@ class Passes:
             job.make_room(name, np.float32, maps.depth(name))
         if job.needs & _OF_REGIONS:
             layer, keys, finish = maps.region_layer(_first_pass, job, maps.plan)
-            *counts, self._numbers = run.graph("Tiles", layer, [*keys, finish])
+            *tallies, self._numbers = run.graph("Tiles", layer, [*keys, finish])
         else:
             tasks = [maps.class_task(tile, _first_pass, job, None) for tile in maps.tiles]
-            counts, self._numbers = [own for own, _ in run.each("Tiles", tasks)], []
-        self._counts = np.sum(counts, axis=0)
+            tallies, self._numbers = [own for own, _ in run.each("Tiles", tasks)], []
+        self._counts = np.sum([tally.classes for tally in tallies], axis=0)
         if not self._counts.any():
             raise MottleError(NO_VALID_PIXEL)
+        if "novel_share" in job.needs:
+            self.novel_share = float(sum(tally.novel for tally in tallies) / self._counts.sum())
 
         self.n_regions = max((int(own.max()) for own in self._numbers), default=None)
         if self.n_regions:
@@ -167,7 +178,7 @@ class Passes:
         return join_outlines(pieces, self._numbers, simplify)
 
 
-def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarray, Part | None]:
+def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, Part | None]:
     check_scratch(job.folder)
     # Regions come first, so that their widest arrays are freed before the classes are painted.
     labels, part = merge_tile(work, plan) if plan else (b"", None)
@@ -188,7 +199,8 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[np.ndarra
         leaves, confidence = unpack(labels, work.tile), work.map("confidence")
         sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)
         job.keep("sums", work.tile, **vars(sums))
-    return counts, part
+    novel = np.count_nonzero(work.map("novelty") > 1) if "novel_share" in job.needs else 0
+    return _Tally(counts, int(novel)), part
 
 
 def _second_pass(job: _Job, tile: Tile, numbers: np.ndarray) -> None:

@@ -49,7 +49,8 @@ def segment_file(
         result = segment(image, **settings.fitting, **detail, workers=workers)
     else:
         result = settings.model.segment(image, **detail, workers=workers)
-    products = result.write(outputs, settings.simplify, settings.progress)
+    is_shared = settings.model is not None
+    products = result.write(outputs, settings.simplify, settings.progress, count_novel=is_shared)
     classes = products.class_table()
     rows = zip(*(column.tolist() for column in classes.values()), strict=True)
     return {
@@ -57,6 +58,7 @@ def segment_file(
         "n_classes": result.model.n_classes,
         "window": int(result.model.window),
         "n_regions": products.n_regions,
+        "novel_share": products.novel_share if is_shared else None,
         "classes": [dict(zip(classes, row, strict=True)) for row in rows],
     }
 
