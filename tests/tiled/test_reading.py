@@ -63,6 +63,31 @@ def test_pages_and_channels_are_picked(layout, page, tmp_path):
         mottle.open_scene(path)
 
 
+@pytest.mark.parametrize(
+    ("axes", "shape", "layout"),
+    [
+        ("YXS", (70, 90, 3), {"rowsperstrip": 1}),
+        ("YXS", (70, 90, 3), {"rowsperstrip": 16, "byteorder": ">"}),
+        ("YXC", (70, 90, 7), {}),
+        ("YXC", (70, 90, 1), {}),
+        ("CYX", (5, 70, 90), {"planarconfig": "separate", "rowsperstrip": 8}),
+        ("ZYX", (5, 70, 90), {"planarconfig": "separate", "tile": (32, 48)}),
+        ("ZYX", (5, 70, 90), {"volumetric": True, "tile": (2, 32, 48)}),
+        ("CZYX", (2, 5, 70, 90), {}),
+    ],
+)
+def test_a_compressed_layout_reads_in_pieces_as_it_was_written(axes, shape, layout, tmp_path):
+    values = np.random.default_rng(0).integers(4000, size=shape, dtype=np.uint16)
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, values, metadata={"axes": axes}, compression="zlib", **layout)
+    page = 5 if "Z" in axes else None
+    values = values.take(4, axes.index("Z")) if page else values
+    expected = np.atleast_3d(np.moveaxis(values, 0, 2) if axes[0] == "C" else values)
+    np.testing.assert_array_equal(
+        in_pieces(mottle.open_scene(path, page=page), 37).pixels, expected
+    )
+
+
 @pytest.fixture
 def slide(tmp_path):
     """Laid out as Aperio's. Its second level is inverted, so that tests can tell which was read."""

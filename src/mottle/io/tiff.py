@@ -1,24 +1,19 @@
 """Read a TIFF's pages and overviews, whole or by window."""
 
-import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import tifffile
 
-from mottle.core.errors import MottleError, import_extra
-from mottle.core.image import MOST_PIXELS
+from mottle.core.errors import MottleError
 from mottle.core.windows import WHOLE, Window
 from mottle.io.encoding import Encoding
 from mottle.io.source import Header, Page, Source, choose_page, rescale_metadata
 from mottle.io.tiff_planes import Plane, check_complete, find_planes
-
-# A smaller tile or strip decodes in less time than it takes to hand to a thread.
-_LEAST_THREADED_VALUES = 2**16
+from mottle.io.tiff_windows import window_reader
 
 
 def read_header(path: Path) -> Header:
@@ -83,7 +78,7 @@ class TiffRaster:
             with tifffile.TiffFile(self.path) as file:
                 blocks = [plane.read() for plane in self.planes(file)]
         else:
-            blocks = [read(window) for read in _window_readers(self, os.getpid())]
+            blocks = [read(window) for read in _window_readers(self)]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
 
     def planes(self, file: tifffile.TiffFile) -> list[Plane]:
@@ -95,35 +90,9 @@ class TiffRaster:
 
 
 @lru_cache(maxsize=8)
-def _window_readers(raster: TiffRaster, process: int) -> list[Callable[[Window], np.ndarray]]:
-    """Parse a file's tables once, since they grow with the image, and keep it open.
-
-    Each `process` opens it for itself: a forked one would share its parent's place in the file.
-    """
-    planes = raster.planes(tifffile.TiffFile(raster.path))
-    check_complete(planes[0].series)  # Opening checks only the finest level.
-    return list(map(_window_reader, planes))
-
-
-def _window_reader(plane: Plane) -> Callable[[Window], np.ndarray]:
-    series = plane.series
-    if series.dataoffset is not None:
-        return partial(_read_mapped, plane)
-    values = math.prod(series.keyframe.chunks)
-    if values > MOST_PIXELS * series.keyframe.samplesperpixel:
-        raise MottleError("it cannot be read in pieces: save it as a tiled TIFF")
-    zarr = import_extra("zarr", "large")
-    # On few cores, tifffile decodes for all callers on one thread. Only JPEG is fast enough for it.
-    is_slow = series.keyframe.compression != tifffile.COMPRESSION.JPEG
-    threads = 2 if is_slow and values >= _LEAST_THREADED_VALUES else None
-    store = series.aszarr(level=0, maxworkers=threads)
-    return partial(plane.cut, zarr.open_array(store, mode="r", zarr_format=2))
-
-
-def _read_mapped(plane: Plane, window: Window) -> np.ndarray:
-    """An uncompressed plane may be one strip, which Zarr would read whole for every window."""
-    series, file = plane.series, plane.series.parent
-    # Mapped anew each time, or the pages that were read would count as the process's memory.
-    dtype = file.byteorder + series.dtype.char
-    samples = np.memmap(file.filehandle.path, dtype, "r", series.dataoffset, series.shape)
-    return np.array(plane.cut(samples, window))
+def _window_readers(raster: TiffRaster) -> list[Callable[[Window], np.ndarray]]:
+    """Parse a file's tables once, since they grow with the image."""
+    with tifffile.TiffFile(raster.path) as file:
+        planes = raster.planes(file)
+        check_complete(planes[0].series)  # Opening checks only the finest level.
+        return list(map(window_reader, planes))

@@ -73,12 +73,12 @@ class Plane:
         """EXIF's orientation. A map's transform refers to the rows as they are stored."""
         return 1 if self.georeference else self.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
 
-    def cut(self, array: Any, window: Window) -> np.ndarray:
-        """A window of this plane, as (H, W, S), from an array that stands for the whole series."""
+    def index_of(self, window: Window) -> tuple[Any, ...]:
+        """`index`, narrowed to a window."""
         parts = dict(zip("YX", window, strict=True))
-        return self._channels_last(array[tuple(map(parts.get, self.series.axes, self.index))])
+        return tuple(map(parts.get, self.series.axes, self.index))
 
-    def _channels_last(self, block: np.ndarray) -> np.ndarray:
+    def channels_last(self, block: np.ndarray) -> np.ndarray:
         """A block with this plane's `axes`, as (H, W, S)."""
         order = [self.axes.index(axis) for axis in _PLANE_AXES if axis in self.axes]
         height = block.shape[self.axes.index("Y")] if "Y" in self.axes else 1
@@ -96,7 +96,7 @@ class Plane:
             keys = np.arange(len(series)).reshape(series.shape[:depth])[self.index[:depth]]
             pages = series.parent.asarray(key=keys.ravel().tolist(), series=series)
             block = pages.reshape(keys.shape + series.shape[depth:])[..., *self.index[depth:]]
-        return self._channels_last(block)
+        return self.channels_last(block)
 
 
 def find_planes(file: tifffile.TiffFile) -> list[Plane]:
