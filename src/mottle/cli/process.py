@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import gc
 import io
 import logging
 import os
@@ -14,13 +13,10 @@ import time
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 0.5
-# Imports make a great many objects and no garbage, so the collector's usual 700 only costs time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def prepare() -> None:
     """Set the process up. Call it once, from the main thread, before NumPy is imported."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Mottle has threads of its own, with which those of the linear algebra would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What a decoder logs of a damaged file is summed up by the one line of Mottle's error.

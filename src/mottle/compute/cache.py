@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from numba.core.caching import FunctionCache, NullCache
@@ -16,6 +17,11 @@ from mottle.compute.lazy import lazy
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"\n(?:from|import) (mottle[\w.]*)")
+
+
+class _DiskCache(FunctionCache):
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, _machine(codegen))
 
 
 class KernelCache(NullCache):
@@ -29,7 +35,7 @@ class KernelCache(NullCache):
     @lazy
     def _disk(self) -> Any:
         try:
-            disk: Any = FunctionCache(self._function)  # Beside the source, or in the user's cache.
+            disk: Any = _DiskCache(self._function)  # Beside the source, or in the user's cache.
         except RuntimeError:
             return None
         # Numba's own stamp misses the helpers and constants that a kernel takes from other files.
@@ -57,6 +63,12 @@ class KernelCache(NullCache):
             # Unlocked, two processes could give one file name to the code of two signatures.
             with contextlib.suppress(OSError), FileLock(Path(self._disk.cache_path, ".lock")):
                 self._disk.save_overload(sig, cres)
+
+
+@cache
+def _machine(codegen: Any) -> SimpleNamespace:
+    """Numba would ask the processor its name for every kernel, which is slow on virtual ones."""
+    return SimpleNamespace(magic_tuple=cache(codegen.magic_tuple))
 
 
 @cache
