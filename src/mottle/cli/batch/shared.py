@@ -53,23 +53,19 @@ def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None
 
 def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) -> Path | None:
     """One row for each class of each image that this model has segmented into the folder."""
+    left_out = {record.stem for record in failed}
     with exclusive(directory, "shares"):
-        return _write_shares(directory, fingerprint, {record.stem for record in failed})
-
-
-def _write_shares(directory: Path, fingerprint: str, left_out: set[str]) -> Path | None:
-    rows = [
-        {"image": record.summary["input"], "stem": record.stem, **row}
-        for record in Record.read_all(directory)
-        if record.outputs and record.summary.get("model") == fingerprint
-        if record.stem not in left_out
-        for row in record.summary["classes"]
-    ]
-    if not rows:
-        return None
-    record = Record(directory, _SHARES_STEM, summary={"stems": [row["stem"] for row in rows]})
-    with record.replacing({SHARES_NAME: fingerprint}) as staged:
-        write_csv(
-            staged[SHARES_NAME], {key: np.array([row[key] for row in rows]) for key in rows[0]}
-        )
+        rows = [
+            {"image": record.summary["input"], "stem": record.stem, **row}
+            for record in Record.read_all(directory)
+            if record.outputs and record.summary.get("model") == fingerprint
+            if record.stem not in left_out
+            for row in record.summary["classes"]
+        ]
+        if not rows:
+            return None
+        columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+        record = Record(directory, _SHARES_STEM, summary={"stems": columns["stem"].tolist()})
+        with record.replacing({SHARES_NAME: fingerprint}) as staged:
+            write_csv(staged[SHARES_NAME], columns)
     return directory / SHARES_NAME

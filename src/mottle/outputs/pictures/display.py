@@ -45,9 +45,8 @@ def detextured(
     One rotation and one scale serve all three, so differences in colour stay true to distances.
     They come from `fit_on`, if given, so that two embeddings in one space share their colours.
     """
-    points = sample_pixels((embedding if fit_on is None else fit_on)[..., :3], mask).astype(
-        np.float64
-    )
+    reference = embedding if fit_on is None else fit_on
+    points = sample_pixels(reference[..., :3], mask).astype(np.float64)
     colors = sample_pixels(picture, mask).astype(np.float64)
     centre = points.mean(axis=0)
     left, _, right = np.linalg.svd((points - centre).T @ (colors - colors.mean(axis=0)))
