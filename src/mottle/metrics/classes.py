@@ -100,7 +100,7 @@ def _as_overlap(table: Confusion) -> Overlap:
 
 
 def _class_scores(overlap: Overlap, matched: np.ndarray) -> ClassScores:
-    owners = overlap.owners[overlap.columns]
+    owners = overlap.entry_owners
     accuracy = np.bincount(owners, overlap.counts * matched) / np.bincount(owners, overlap.counts)
     mean_iou = np.bincount(owners, overlap.iou * matched) / np.bincount(overlap.owners)
     return ClassScores(float(accuracy.mean()), float(mean_iou.mean()))
@@ -109,7 +109,7 @@ def _class_scores(overlap: Overlap, matched: np.ndarray) -> ClassScores:
 def _best_matching(overlap: Overlap) -> np.ndarray:
     """Which of the table's entries are matched. Each truth has a matching of its own."""
     columns = overlap.columns
-    rows = overlap.rows * overlap.n_truths + overlap.owners[columns]
+    rows = overlap.rows * overlap.n_truths + overlap.entry_owners
     # Such a pair shares more than both could with others. Settling it spares the quadratic solver.
     matched = overlap.iou > 0.5
     free = ~(np.isin(rows, rows[matched]) | np.isin(columns, columns[matched]))

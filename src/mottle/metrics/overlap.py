@@ -32,9 +32,14 @@ class Overlap:
         return int(self.owners[-1]) + 1
 
     @lazy
+    def entry_owners(self) -> np.ndarray:
+        """Each entry's truth."""
+        return self.owners[self.columns]
+
+    @lazy
     def areas(self) -> np.ndarray:
         """For each entry, the area of our region among the pixels that its truth labels."""
-        places = self.rows * self.n_truths + self.owners[self.columns]
+        places = self.entry_owners * len(self.labels) + self.rows
         return np.bincount(places, self.counts)[places]
 
     @lazy

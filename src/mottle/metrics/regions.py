@@ -114,8 +114,8 @@ def _scores(overlap: Overlap, measure_bde: Callable[[], float]) -> Scores:
     """
     shared, ours, true = overlap.counts, overlap.areas, overlap.true_areas[overlap.columns]
     # Truths that ignore a label may differ in their number of pixels.
-    sum_by_truth = partial(np.bincount, overlap.owners[overlap.columns])
-    pixels = sum_by_truth(shared)
+    sum_by_truth = partial(np.bincount, overlap.entry_owners)
+    pixels = np.bincount(overlap.owners, overlap.true_areas)
     squares = shared * shared
     disagreeing = sum_by_truth(shared * (ours + true - 2 * shared))
     information = sum_by_truth(shared * np.log2(ours * true / squares))
