@@ -106,12 +106,14 @@ def stage_times(pixels):
 
     def fit():
         maps = mottle.Refined().fit([planes], None, None, np.random.default_rng(0), 1)[1]
-        return maps.cue
+        return maps.classes
 
-    cue = stage("Features, embedding and classes", fit, lab)
-    relief = stage("Cells and the border network", lambda: survey(planes, grid, weights, 1), lab)
+    stage("Features, embedding and classes", fit, lab)
+    relief = stage(
+        "Cells, texture and the border network", lambda: survey(planes, grid, weights, 1), lab
+    )
     leaves = stage("Superpixels", lambda: find_superpixels(relief, 1), lab)
-    graph, _ = stage("Region statistics", lambda: build_graph(leaves, relief, cue, 1), leaves)
+    graph, _ = stage("Region statistics", lambda: build_graph(leaves, relief, 1), leaves)
     merging = partial(merge, graph, MergeCost(grid, weights), grid.frame_area)
     stage("Merging", merging, graph.sums, graph.borders)
     stage("A cut", mottle.segment(pixels, workers=1).hierarchy.cut, leaves)

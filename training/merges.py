@@ -1,6 +1,6 @@
 """Train the merge cost on the borders that merging meets: by the formula, then by itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,7 +9,6 @@ import torch
 from rich.progress import track
 from scipy.special import expit, xlogy
 
-from mottle.methods.refined import Refined
 from mottle.metrics.overlap import count_overlap
 from mottle.regions.cells import Grid
 from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost, perceptron
@@ -23,9 +22,9 @@ from mottle.regions.superpixels import find_superpixels
 from training.examples import Example, vary
 from training.synthetic import make_micrograph, make_mosaic
 
-_VARIATIONS, _MOSAICS, _MICROGRAPHS = 3, 200, 80
-# The shipped perceptron imitates the mean of this many, which evens out the luck of their starts.
-_MEMBERS = 10
+_VARIATIONS, _MOSAICS, _MICROGRAPHS = 5, 400, 80
+# What a generated picture counts for beside a photograph: it trades mosaics against photographs.
+_GENERATED_WEIGHT = 0.7
 _BATCH, _LEARNING_RATE = 2048, 0.005
 # A border is kept as a sample with a chance of its smaller side's share of the frame over this.
 _COMMON_SHARE = 0.006
@@ -33,6 +32,9 @@ _COMMON_SHARE = 0.006
 _RAND_WEIGHT = 0.25
 # A sample counts by this power of the entropy that its merge removes.
 _STAKE_POWER = 0.5
+
+# Borders' facts (n, N_FACTS), their targets and their weights.
+_Samples = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,12 @@ class _Recipe:
     steps: int
 
 
-# Few pictures decide few large merges, so wider members and less noise overfit.
-_MEMBER, _STUDENT = _Recipe((16, 8), 0.2, 1500), _Recipe((32, 16), 0.0, 5000)
+# Few photographs decide few large merges, so wider members and less noise overfit on them.
+_MEMBER, _GENERATED_MEMBER = _Recipe((16, 8), 0.2, 1500), _Recipe((32, 16), 0.1, 2500)
+# A narrower student costs less time, and fails to imitate both teachers.
+_STUDENT = _Recipe((48, 24), 0.0, 12000)
+# A teacher is the mean of this many members, which evens out the luck of their starts.
+_MEMBERS, _GENERATED_MEMBERS = 10, 4
 
 
 @dataclass(frozen=True)
@@ -63,45 +69,63 @@ def train_cost(
     network: Mapping[str, np.ndarray],
     rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
-    """The perceptron's weights, for regions that the border `network` describes."""
-    scenes = [
-        _describe(example, network, rng)
-        for example in track(_draw_examples(photographs, swatches, rng), "Region graphs")
-    ]
+    """The perceptron's weights, for regions that the border `network` describes.
 
-    def sample(stride: int, weights: Mapping[str, np.ndarray] | None) -> list[np.ndarray]:
-        rounds = [batch for scene in scenes[::stride] for batch in _meet(scene, weights, rng)]
-        return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
+    It imitates one teacher on photographs and another on generated pictures. A single teacher
+    would compromise between the two, since a change of texture means far more in a mosaic.
+    """
+    natural, generated = (
+        [_describe(example, network) for example in track(examples, "Region graphs")]
+        for examples in _draw_examples(photographs, swatches, rng)
+    )
+    both = natural + generated
+    rough = _fit(*_sample(both[::2], _fit(*_sample(both[::6], None, rng)), rng))
+    lessons = (
+        _teach(_sample(natural, rough, rng), _MEMBER, _MEMBERS, 1),
+        _teach(
+            _sample(generated, rough, rng), _GENERATED_MEMBER, _GENERATED_MEMBERS, _GENERATED_WEIGHT
+        ),
+    )
+    return _fit(*_join(lessons), _STUDENT)
 
-    facts, targets, stakes = sample(1, _fit(*sample(2, _fit(*sample(6, None)))))
-    members = [_fit(facts, targets, stakes) for _ in range(_MEMBERS)]
+
+def _sample(
+    scenes: list[_Scene], weights: Mapping[str, np.ndarray] | None, rng: np.random.Generator
+) -> _Samples:
+    return _join(batch for scene in scenes for batch in _meet(scene, weights, rng))
+
+
+def _join(batches: Iterable[_Samples]) -> _Samples:
+    facts, targets, stakes = map(np.concatenate, zip(*batches, strict=True))
+    return facts, targets, stakes
+
+
+def _teach(samples: _Samples, recipe: _Recipe, members: int, weight: float) -> _Samples:
+    """The samples, with the consensus of perceptrons fitted to them as their targets."""
+    facts, _, stakes = samples
     columns = np.ascontiguousarray(facts.T)
-    consensus = expit(np.mean([perceptron(columns, member) for member in members], axis=0))
-    return _fit(facts, consensus, stakes, _STUDENT)
+    odds = [perceptron(columns, _fit(*samples, recipe)) for _ in range(members)]
+    return facts, expit(np.mean(odds, axis=0)), weight * stakes
 
 
 def _draw_examples(
     photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator
-) -> list[Example]:
+) -> tuple[list[Example], list[Example]]:
+    """Variations on the photographs, and generated pictures."""
+
     def scale() -> float:  # One in ten is a thumbnail, on which cells are single pixels.
         return rng.uniform(0.15, 0.5) if rng.random() < 0.1 else rng.uniform(0.66, 1.1)
 
-    examples = [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
+    varied = [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
     makers = [make_mosaic] * _MOSAICS + [make_micrograph] * _MICROGRAPHS
-    return examples + [make(swatches, round(480 * scale()), rng) for make in makers]
+    return varied, [make(swatches, round(480 * scale()), rng) for make in makers]
 
 
-def _describe(
-    example: Example, network: Mapping[str, np.ndarray], rng: np.random.Generator
-) -> _Scene:
-    planes = example.planes()
-    # Users often give a class count, and regions should not suffer from a wrong one.
-    n_classes = int(rng.integers(2, 9)) if rng.random() < 0.15 else None
-    cue = Refined().fit([planes], n_classes, None, rng, 1)[1].cue
+def _describe(example: Example, network: Mapping[str, np.ndarray]) -> _Scene:
     grid = Grid.choose(example.truths[0].size, Detail())
-    relief = survey(planes, grid, network, 1)
+    relief = survey(example.planes(), grid, network, 1)
     leaves = find_superpixels(relief, 1)
-    graph, _ = build_graph(leaves, relief, cue, 1)
+    graph, _ = build_graph(leaves, relief, 1)
     overlap = count_overlap(leaves, list(example.truths))
     shared = np.zeros((len(overlap.labels), len(overlap.owners)), np.float32)
     shared[overlap.rows, overlap.columns] = overlap.counts
@@ -110,7 +134,7 @@ def _describe(
 
 def _meet(
     scene: _Scene, weights: Mapping[str, np.ndarray] | None, rng: np.random.Generator
-) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+) -> list[_Samples]:
     """Merge a scene, and return each round's sampled facts, targets and weights."""
     cost, samples = MergeCost(scene.grid, weights), []
 

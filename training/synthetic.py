@@ -29,10 +29,10 @@ def cut_swatches(photographs: list[Example]) -> list[np.ndarray]:
 
 def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
     """A few textures, with straight or winding borders. Often only texture tells them apart."""
-    count = int(rng.integers(1, 9))
+    count = int(rng.integers(1, 13))
     layout = _voronoi(side, count, rng)
     sameness, shade = rng.choice([0, 0.8, 1, 1]), rng.uniform(80, 170, 3)
-    contrast, woven_share = rng.uniform(6, 30), rng.choice([0, 0.5, 1])
+    contrast, woven_share = rng.uniform(6, 30), rng.choice([0, 0.5, 1, 1])
     pixels = np.empty((side, side, 3), np.float32)
     for piece, choice in enumerate(rng.choice(len(swatches), count, replace=False)):
         mean, inside = swatches[choice].mean(axis=(0, 1)), layout == piece
@@ -47,20 +47,26 @@ def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator)
 
 
 def _weave(side: int, rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit variance in a few bands of frequency, like cloth, wood or sand."""
+    """Noise of unit variance in a few bands of frequency, like cloth, wood, sand or pores."""
     y, x = np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)
     spectrum = 0.003 / (0.02 + np.hypot(y, x))
-    for _ in range(rng.integers(1, 4)):
+    for _ in range(rng.choice([1, 1, 2, 3])):
         frequency, angle = np.exp(rng.uniform(-3, -1)), rng.uniform(0, np.pi)
         along, across = (
             np.abs(x * np.cos(angle) + y * np.sin(angle)),
             y * np.cos(angle) - x * np.sin(angle),
         )
-        widths = frequency * np.exp(rng.uniform(-2.5, 0.5, 2))
+        widths = frequency * np.exp(rng.uniform(-2.5, 0.8, 2))
         band = np.exp(-(((along - frequency) / widths[0]) ** 2) - (across / widths[1]) ** 2)
         spectrum += band * 0.05 / np.sqrt(widths.prod())
-    noise = np.fft.irfft2(spectrum * np.fft.rfft2(rng.standard_normal((side, side))), (side, side))
-    return noise / noise.std()
+    source = rng.standard_normal((side, side))
+    if rng.random() < 0.2:  # Sparse impulses make specks.
+        source = (source > rng.uniform(1.5, 2.8)) + 0.01 * source
+    noise = np.fft.irfft2(spectrum * np.fft.rfft2(source - source.mean()), (side, side))
+    noise /= noise.std()
+    # The same spectrum also gives two phases, or a net of thin lines.
+    noise = (noise, noise, np.tanh(3 * noise), np.sqrt(np.abs(noise)))[rng.integers(4)]
+    return rng.choice([-1, 1]) * (noise - noise.mean()) / noise.std()
 
 
 def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:

@@ -2,6 +2,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from partitions import assert_regions, assert_same_partition
+from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage import data as pictures
 
@@ -74,6 +75,31 @@ def test_every_band_can_part_regions(band):
     disc = np.hypot(*np.indices((96, 96)) - 48) < 30
     image[disc, band] += 300
     assert_same_partition(segment(image, channel_axis=-1).regions, disc, 0.98)
+
+
+def test_a_band_outside_the_principal_components_parts_regions():
+    """Three strong patches take the first three components, and leave a fainter one out."""
+    layout = np.indices((96, 240))[1] // 48
+    image = np.random.default_rng(0).normal(1000, 10, (96, 240, 12))
+    for patch, bands in enumerate([slice(0, 4), slice(4, 8), slice(8, 11)]):
+        image[layout == patch, bands] += 300
+    image[layout == 4, 11] += 300
+    assert_same_partition(segment(image, channel_axis=-1).regions, layout, 0.97)
+
+
+@pytest.mark.parametrize("merge", MERGES)
+def test_textures_of_one_shade_and_contrast_are_two_regions(merge):
+    streaks = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(384, 384)), (0.7, 2))
+    disc = np.hypot(*np.indices(streaks.shape) - 192) < 120
+    image = 128 + 25 * np.where(disc, streaks, streaks.T) / streaks.std()
+    assert_same_partition(segment(image.clip(0, 255).astype(np.uint8), merge).regions, disc, 0.96)
+
+
+def test_regions_need_no_fit_and_ignore_its_options(monkeypatch):
+    image = pictures.coffee()[::2, ::2]
+    expected = mottle.fit(image, 7, rng=1).segment(image).regions
+    monkeypatch.setattr(mottle.Refined, "fit", lambda *_: pytest.fail("classes were fitted"))
+    np.testing.assert_array_equal(mottle.segment(image, 2, window=64).regions, expected)
 
 
 def test_an_enlarged_photograph_has_about_the_same_regions():

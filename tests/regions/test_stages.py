@@ -9,7 +9,7 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
-from mottle.core.protocols import TextureCue
+from mottle.core.image import Planes
 from mottle.features.color import fit_color_scale
 from mottle.io.inputs import as_image
 from mottle.regions import graph as column
@@ -21,6 +21,7 @@ from mottle.regions.graph import contract
 from mottle.regions.merging import merge
 from mottle.regions.relief import CHROMA_WEIGHT, survey
 from mottle.regions.statistics import build_graph
+from mottle.regions.texture import map_texture, texture_reach
 
 GRID = Grid(cell=3, spacing=4, frame_area=60 * 90)
 
@@ -32,20 +33,13 @@ def relief():
 
 
 @pytest.fixture(scope="module")
-def cue():
-    rng = np.random.default_rng(0)
-    memberships = rng.dirichlet(np.ones(3), (15, 23)).transpose(2, 0, 1).astype(np.float32)
-    return TextureCue(rng.standard_normal((8, 15, 23), np.float32), memberships, 4)
-
-
-@pytest.fixture(scope="module")
 def leaves(relief):
     return superpixels.find_superpixels(relief, 1)
 
 
 @pytest.fixture(scope="module")
-def graph(leaves, relief, cue):
-    return build_graph(leaves, relief, cue, 1)[0]
+def graph(leaves, relief):
+    return build_graph(leaves, relief, 1)[0]
 
 
 def test_cells_average_their_valid_pixels():
@@ -71,6 +65,25 @@ def test_the_blur_and_the_gradient(relief):
     ) ** 2
     expected = np.sqrt(steps[0] + CHROMA_WEIGHT * (steps[1] + steps[2]))
     np.testing.assert_allclose(relief.gradient[1:-1, 1:-1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("cell", [4, 8])
+@pytest.mark.parametrize("bands", [3, 20])
+def test_the_texture_cue_sees_only_valid_pixels_within_its_reach(cell, bands):
+    rng = np.random.default_rng(0)
+    mask = np.indices((150, 139)).sum(axis=0) % 70 > 8
+    values = (rng.uniform(0, 100, (bands, 150, 139)) * mask).astype(np.float32)
+    axes = np.eye(3, bands, dtype=np.float32)
+
+    def cue(top):
+        planes = Planes(values[:, top:].copy(), mask[top:], "bands", axes)
+        return map_texture(planes, planes.values[:1], cell, 1)
+
+    whole, part, halo = cue(0), cue(3 * cell), -(-texture_reach(cell) // cell)
+    assert whole.shape == (column.GROUP, -(-150 // cell), -(-139 // cell))
+    np.testing.assert_allclose(part[:, halo:], whole[:, 3 + halo :], atol=1e-4)
+    values[:] = 50 * mask
+    assert np.ptp(cue(0), axis=(1, 2)).max() < 0.01
 
 
 class SlowLayers:
@@ -145,11 +158,11 @@ def test_the_graph_holds_areas_means_and_border_lengths(graph, leaves, relief):
     np.testing.assert_array_equal(graph.borders[order, column.LENGTH], lengths)
 
 
-def test_contracting_equals_describing_the_joined_regions(graph, leaves, relief, cue):
+def test_contracting_equals_describing_the_joined_regions(graph, leaves, relief):
     numbers = np.random.default_rng(0).permutation(len(graph.sums)).astype(np.int32) % 7
     joined, direct = (
         contract(graph, numbers),
-        build_graph(numbers[leaves - 1] + 1, relief, cue, 1)[0],
+        build_graph(numbers[leaves - 1] + 1, relief, 1)[0],
     )
     np.testing.assert_allclose(joined.sums, direct.sums, rtol=1e-3, atol=1e-2)
     borders = [each.borders[np.lexsort(each.ends.T)] for each in (joined, direct)]
@@ -166,6 +179,11 @@ def test_the_evidence_follows_its_definitions(graph):
     np.testing.assert_allclose(border.lightness_bins_gap, hellinger, atol=2e-3)
     chance = graph.borders[:, column.ON] / graph.borders[:, column.LENGTH]
     np.testing.assert_allclose(border.chance, chance, atol=2e-3)
+    means = sides / sides[..., [column.SAMPLES]]
+    textures = means[..., column.TEXTURE : column.KINSHIP]
+    variances = means[..., column.TEXTURE_SQUARED] - (textures**2).sum(axis=2) + 0.02
+    fisher = (np.diff(textures, axis=1) ** 2).sum(axis=(1, 2)) / variances.sum(axis=1)
+    np.testing.assert_allclose(border.texture_separation, fisher + 0.02, rtol=0.02, atol=0.02)
 
 
 def test_merging_stops_at_a_level_and_leaves_frozen_regions_alone(graph):

@@ -48,6 +48,14 @@ def test_regions_are_connected_numbered_and_large_enough(method, side, detail, t
         assert areas.mean() == pytest.approx(200, rel=0.01)
 
 
+def test_regions_never_apply_the_classes(tile_side, monkeypatch):
+    tile_side(128)
+    image = patches(256, 256)
+    result = mottle.fit(image, 4).segment(da.from_array(image, 128))
+    monkeypatch.setattr(mottle.Model, "class_maps", lambda *_: pytest.fail("classes were applied"))
+    assert result.regions.compute().max() > 3
+
+
 @pytest.mark.parametrize("name", ["histology_he_lung.jpg", "histology_ihc_cytokeratin.jpg"])
 @pytest.mark.parametrize("region_size", [500, 3000])
 def test_real_images_show_no_seams(name, region_size, data, tile_side):

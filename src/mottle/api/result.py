@@ -103,9 +103,7 @@ class Result:
         from mottle.regions.build import build_hierarchy
 
         cost = self._method.merge
-        return build_hierarchy(
-            self._planes, lambda: self._maps.cue, self.detail, cost, self._workers, self._pieces
-        )
+        return build_hierarchy(self._planes, self.detail, cost, self._workers, self._pieces)
 
     @lazy
     def regions(self) -> np.ndarray:

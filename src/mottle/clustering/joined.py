@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.core.protocols import ClassMaps, TextureCue, coarse_embedding
+from mottle.core.protocols import ClassMaps, coarse_embedding
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,3 @@ class JoinedMaps:
     def novelty(self) -> np.ndarray:
         """Joining changes no feature."""
         return self.fitted.novelty
-
-    @property
-    def cue(self) -> TextureCue:
-        """Joining changes no feature."""
-        return self.fitted.cue

@@ -48,14 +48,10 @@ class ClassMaps(Protocol):
     def novelty(self) -> np.ndarray:
         """(H, W) float32: over 1 where a pixel is unlike anything in the fit."""
 
-    @property
-    def cue(self) -> TextureCue:
-        """What region merging reads, at the coarse resolution where it is cheap."""
-
 
 @runtime_checkable
 class TwoLevelMaps(Protocol):
-    """Class maps whose embedding was refined from one on a grid of nodes."""
+    """Class maps whose embedding comes from one on a grid of nodes or cells."""
 
     @property
     def coarse_embedding(self) -> np.ndarray:
@@ -63,10 +59,10 @@ class TwoLevelMaps(Protocol):
 
 
 def coarse_embedding(maps: ClassMaps) -> np.ndarray:
-    """(h, w, d) float32: the embedding on the coarsest grid that a method has."""
+    """(h, w, d) float32: the embedding on a method's own grid, or else at every fourth pixel."""
     if isinstance(maps, TwoLevelMaps):
         return maps.coarse_embedding
-    return np.moveaxis(maps.cue.embedding, 0, 2)
+    return maps.embedding[::4, ::4].copy()
 
 
 class Classifier(Protocol):

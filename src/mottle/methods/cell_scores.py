@@ -19,7 +19,6 @@ from mottle.compute.threads import run_bands
 from mottle.compute.vectors import write
 from mottle.core.errors import MottleError
 from mottle.core.image import Planes
-from mottle.core.protocols import TextureCue
 from mottle.core.state import State, up_to
 from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between
@@ -38,7 +37,7 @@ from mottle.features.texture import CELL, REACH, Describer, color_unit
 
 # Blurs in cells.
 _CELL_BLUR = 0.6
-_CUE_BLUR = 0.7
+_COARSE_BLUR = 0.7
 # Blurs in quarters of the window.
 _GUESS_BLUR = 1.5
 _EVIDENCE_BLUR = 0.6
@@ -271,19 +270,10 @@ class CellMaps:
         return novelty * self._valid
 
     @lazy
-    def cue(self) -> TextureCue:
-        """The cells' projected features, and their memberships by their mean colours."""
-        fitted, colors = self.fitted, self._cell_colors
-        if light := fitted.pixel_light:
-            step = max(light.cell // fitted.cell, 1)
-            rows, columns = (np.arange(length) // step for length in colors.shape[1:])
-            level = self._level(light)[0].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-            colors = light.even_out(colors, light.gain(level))
-        scores = self._with_colors(flat(self._scores).copy(), flat(colors))
-        points, shares = self._project(_CUE_BLUR), _softmax(scores).reshape(self._scores.shape)
-        height, width = (-(-length // fitted.cell) for length in self.planes.shape)
-        inside = np.s_[:, :height, :width]
-        return TextureCue(points[inside].copy(), shares[inside].copy(), fitted.cell)
+    def coarse_embedding(self) -> np.ndarray:
+        """(h, w, d) float32: the cells' projected features."""
+        height, width = (-(-length // self.fitted.cell) for length in self.planes.shape)
+        return np.stack(list(self._project(_COARSE_BLUR)[:, :height, :width]), axis=2)
 
     @lazy
     def _valid(self) -> np.ndarray:

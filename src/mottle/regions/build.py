@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
 from mottle.core.image import Planes
-from mottle.core.protocols import TextureCue
 from mottle.regions.cells import Grid
 from mottle.regions.costs import DEFAULT_LEVEL, MergeCost, load_weights
 from mottle.regions.detail import Detail
@@ -17,7 +14,7 @@ from mottle.regions.graph import RegionGraph, contract
 from mottle.regions.hierarchy import Hierarchy
 from mottle.regions.merging import Merges, merge
 from mottle.regions.pieces import connected_pieces
-from mottle.regions.relief import Relief, survey
+from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
 
@@ -26,24 +23,15 @@ MOST_SUPERPIXELS = 4_000_000
 
 
 def build_hierarchy(
-    planes: Planes,
-    find_cue: Callable[[], TextureCue],
-    detail: Detail,
-    cost: str,
-    workers: int,
-    pieces: np.ndarray | None = None,
+    planes: Planes, detail: Detail, cost: str, workers: int, pieces: np.ndarray | None = None
 ) -> Hierarchy:
     """Merge superpixels by the `cost` of that name. Given `pieces` become the default cut."""
     grid, weights = _choose_grid(planes, detail), load_weights(cost)
-
-    def find_leaves() -> tuple[Relief, np.ndarray]:
-        relief = survey(planes, grid, weights, workers)
-        leaves = find_superpixels(relief, workers)
-        return relief, leaves if pieces is None else _intersect(leaves, pieces, workers)
-
-    jobs: list[Callable[[], Any]] = [find_cue, find_leaves]
-    cue, (relief, leaves) = run_each(lambda job: job(), jobs, workers)
-    graph, areas = build_graph(leaves, relief, cue, workers)
+    relief = survey(planes, grid, weights, workers)
+    leaves = find_superpixels(relief, workers)
+    if pieces is not None:
+        leaves = _intersect(leaves, pieces, workers)
+    graph, areas = build_graph(leaves, relief, workers)
     merge_all = partial(merge, cost=MergeCost(grid, weights), frame_area=grid.frame_area)
     if pieces is None:
         merges = merge_all(graph)

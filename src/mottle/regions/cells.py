@@ -7,6 +7,7 @@ import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.compute.threads import run_bands
+from mottle.features.texture import CELL
 from mottle.regions.detail import Detail
 
 # A frame is seen on about this many cells. More find finer things, and cost time in proportion.
@@ -37,6 +38,11 @@ class Grid:
     spacing: int
     frame_area: float
     is_sized: bool = False
+
+    @property
+    def texture_cell(self) -> int:
+        """Pixels along a cell of the texture cue: the nearest of 4, 8, 16… to `cell`."""
+        return max(CELL, 2 ** round(math.log2(self.cell)))
 
     @classmethod
     def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":

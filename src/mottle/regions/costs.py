@@ -13,8 +13,11 @@ from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, n
 from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
-# These put the formula's best cut at the default level.
-_THINGS_OFFSET, _TEXTURES_OFFSET = 1.48, 0.7
+# These put each formula's best cut at the default level.
+_THINGS_OFFSET, _TEXTURES_OFFSET, _SHADES_OFFSET = 1.66, 4.15, -1.5
+# Past this log variance of a frame's colours, texture alone says less and less. Higher parts more
+# textures, and splits more of the grass, fur and foliage of photographs.
+_ONE_SHADE = 4.5
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
 _SMALL_THINGS, _USUAL_SHARE = 0.12, -2.8
@@ -55,6 +58,8 @@ class MergeCost:
         odds = np.maximum(odds, _two_textures(border, smaller))
         if self.grid.is_sized:
             odds += _two_grains(border, smaller, larger)
+        else:
+            odds = np.maximum(odds, _two_shades(border, smaller, larger))
         return 1 / (1 + np.exp(-odds))
 
 
@@ -67,16 +72,26 @@ def perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarr
 
 
 def _two_textures(border: BorderFacts, smaller: RegionFacts) -> np.ndarray:
-    """Large regions of different classes, whose embeddings differ by more than their colours."""
-    difference = 0.5 * border.texture_gap + border.membership_gap
-    return difference + 0.6 * smaller.share_of_frame + _TEXTURES_OFFSET
+    """Large regions whose textures differ by more than they vary, in a frame of few shades."""
+    colors = np.exp(border.frame_lightness_variance) + 3 * np.exp(border.frame_chroma_variance)
+    variety = np.maximum(np.log(colors) - _ONE_SHADE, 0)
+    difference = 0.7 * border.texture_separation + 0.6 * smaller.share_of_frame
+    edge = 1.1 * border.chance - 0.45 * smaller.gradient - 0.3 * border.share_of_outline
+    return difference + edge - 1.5 * variety + _TEXTURES_OFFSET
+
+
+def _two_shades(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+    """Large regions whose shades differ by far more than they vary, though noise hides the edge."""
+    variance = np.exp(smaller.lightness_variance) + np.exp(larger.lightness_variance)
+    separation = 2 * border.lightness_gap - np.log(variance + 4)
+    return 0.7 * separation + 0.6 * smaller.share_of_frame + _SHADES_OFFSET
 
 
 def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
     """A product of powers: large regions, strong borders and unlike contents stay apart."""
     histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
-    histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.15 * np.exp(border.membership_gap)
-    contents = 1.1 * np.log(histograms + 0.13) + 0.08 * border.embedding_gap
+    histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.1 * np.exp(border.texture_gap)
+    contents = 1.1 * np.log(histograms + 0.13) + 0.1 * border.texture_separation
     contrast = 0.25 * _contrast(border) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
     size = 0.35 * smaller.share_of_frame + 0.12 * larger.share_of_frame
     edge = border.chance + 0.8 * border.near_chance - 0.42 * border.share_of_outline

@@ -16,6 +16,8 @@ f32 = np.float32
 # Borders are costed this many at a time, so that their evidence stays in the cache.
 _BATCH = 1440
 _TINY = f32(1e-3)
+# No texture counts as more even than this. Less parts fainter textures, and smooth areas too.
+_EVEN_TEXTURE = f32(0.02)
 _read_group = reader(GROUP)
 
 
@@ -29,7 +31,7 @@ class RegionFacts(NamedTuple):
     lightness_variance: Any
     chroma_variance: Any
     kinship_variance: Any
-    embedding_variance: Any
+    texture_variance: Any
     grain: Any
     gradient: Any
     inner_chance: Any
@@ -51,8 +53,7 @@ class BorderFacts(NamedTuple):
     slope: Any
     lightness_step: Any
     chroma_step: Any
-    embedding_step: Any
-    membership_step: Any
+    texture_step: Any
     close_lightness_contrast: Any
     close_chroma_contrast: Any
     far_lightness_contrast: Any
@@ -62,14 +63,16 @@ class BorderFacts(NamedTuple):
     lightness_bins_gap: Any
     chroma_bins_gap: Any
     gradient_bins_gap: Any
-    membership_gap: Any
-    embedding_gap: Any
-    texture_gap: Any  # The embedding's gap over the colours'.
+    texture_gap: Any
+    texture_separation: Any  # Fisher's ratio: the gap over the variance within both sides.
     kinship_gap: Any
     frame_cells: Any
     frame_chance: Any
     frame_gradient: Any
     frame_regions: Any
+    frame_lightness_variance: Any
+    frame_chroma_variance: Any
+    frame_texture_variance: Any
 
 
 _N_BORDER, _N_REGION = len(BorderFacts._fields), len(RegionFacts._fields)
@@ -118,6 +121,11 @@ def _variance(means: np.ndarray, squared: int, first: int, count: int) -> np.flo
     return max(variance, f32(0))
 
 
+@helper
+def _texture_variance(means: np.ndarray) -> np.float32:
+    return _variance(means, column.TEXTURE_SQUARED, column.TEXTURE, GROUP) + _EVEN_TEXTURE
+
+
 @kernel
 def _profile(
     sums: np.ndarray,
@@ -126,15 +134,19 @@ def _profile(
     frame_area: np.float32,
     profiles: np.ndarray,
     regions: np.ndarray,
-) -> tuple:
-    """Turn sums into means, and shares into their roots, whose distances are Hellinger's."""
-    area, samples, chance, gradient = 0.0, 1e-9, 0.0, 0.0
+) -> np.ndarray:
+    """Turn sums into means, and shares into their roots, whose distances are Hellinger's.
+
+    It returns the facts about the frame, in the order of `BorderFacts`.
+    """
+    whole = np.zeros(column.N_SUMS)
     for region in range(len(sums)):
         own, means, outline = sums[region], profiles[region], outlines[region]
         scale = f32(1) / max(own[column.SAMPLES], f32(1))
         for place in range(column.N_SUMS):
             means[place] = own[place] * scale
-        for place in range(column.L_BINS, column.EMBEDDING):
+            whole[place] += own[place]
+        for place in range(column.L_BINS, column.TEXTURE):
             means[place] = np.sqrt(means[place])
         facts = RegionFacts(
             share_of_frame=min(max(own[column.AREA] / frame_area, f32(1e-5)), f32(1)),
@@ -145,8 +157,7 @@ def _profile(
             chroma_variance=_variance(means, column.AB_SQUARED, column.A, 2) + f32(0.5),
             kinship_variance=_variance(means, column.KINSHIP_SQUARED, column.KINSHIP, GROUP)
             + _TINY,
-            embedding_variance=_variance(means, column.EMBEDDING_SQUARED, column.EMBEDDING, GROUP)
-            + f32(0.1),
+            texture_variance=_texture_variance(means),
             grain=means[column.GRAIN] + f32(0.3),
             gradient=means[column.GRADIENT] + f32(1),
             inner_chance=means[column.CHANCE] + _TINY,
@@ -156,12 +167,18 @@ def _profile(
         )
         for place in range(_N_REGION):
             regions[region, place] = facts[place]
-        area += own[column.AREA]
-        samples += own[column.SAMPLES]
-        chance += own[column.CHANCE]
-        gradient += own[column.GRADIENT]
-    cells, crowd = frame_area / np.float64(cell) ** 2, len(sums) * frame_area / area
-    return cells, chance / samples + _TINY, gradient / samples + 1, crowd
+    crowd = len(sums) * frame_area / whole[column.AREA]
+    means = (whole / max(whole[column.SAMPLES], 1)).astype(np.float32)
+    frame = (
+        min(max(frame_area / cell**2, f32(4000)), f32(60000)),
+        means[column.CHANCE] + _TINY,
+        means[column.GRADIENT] + f32(1),
+        f32(crowd),
+        _variance(means, column.L_SQUARED, column.L, 1) + f32(4),
+        _variance(means, column.AB_SQUARED, column.A, 2) + f32(2),
+        _texture_variance(means),
+    )
+    return np.array(frame, np.float32)
 
 
 @helper
@@ -179,7 +196,7 @@ def _compare(
     profiles: np.ndarray,
     regions: np.ndarray,
     cell: np.float32,
-    frame: tuple,
+    frame: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for border in range(len(ends)):
@@ -189,10 +206,8 @@ def _compare(
         sums, one, other = borders[border], profiles[small], profiles[large]
         mean = f32(1) / sums[column.LENGTH]
         close, far = column.CLOSE_CONTRAST, column.FAR_CONTRAST
-        lightness_gap = abs(one[column.L] - other[column.L]) + f32(1)
         a_gap, b_gap = one[column.A] - other[column.A], one[column.B] - other[column.B]
-        chroma_gap = a_gap**2 + b_gap**2 + f32(1)
-        embedding_gap = _gap(profiles, small, large, column.EMBEDDING) + f32(0.1)
+        texture_gap = _gap(profiles, small, large, column.TEXTURE)
         facts = BorderFacts(
             length=min(sums[column.LENGTH] / cell, f32(1000)),
             share_of_outline=sums[column.LENGTH] / outlines[small, _OUTLINE_LENGTH],
@@ -204,28 +219,30 @@ def _compare(
             slope=sums[column.SLOPE] * mean + f32(1),
             lightness_step=sums[column.L_STEP] * mean + f32(0.3),
             chroma_step=sums[column.AB_STEP] * mean + f32(0.3),
-            embedding_step=sums[column.EMBEDDING_STEP] * mean + f32(0.3),
-            membership_step=sums[column.MEMBERSHIP_STEP] * mean + f32(0.02),
+            texture_step=sums[column.TEXTURE_STEP] * mean + f32(0.1),
             close_lightness_contrast=abs(sums[close]) * mean + f32(0.3),
             close_chroma_contrast=np.sqrt(sums[close + 1] ** 2 + sums[close + 2] ** 2) * mean
             + f32(0.3),
             far_lightness_contrast=abs(sums[far]) * mean + f32(0.3),
             far_chroma_contrast=np.sqrt(sums[far + 1] ** 2 + sums[far + 2] ** 2) * mean + f32(0.3),
-            lightness_gap=lightness_gap,
-            chroma_gap=chroma_gap,
+            lightness_gap=abs(one[column.L] - other[column.L]) + f32(1),
+            chroma_gap=a_gap**2 + b_gap**2 + f32(1),
             lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
             chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
             + _gap(profiles, small, large, column.B_BINS)
             + f32(0.02),
             gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
-            membership_gap=_gap(profiles, small, large, column.MEMBERSHIPS) + f32(0.02),
-            embedding_gap=embedding_gap,
-            texture_gap=embedding_gap / (lightness_gap**2 + chroma_gap + f32(3)),
+            texture_gap=texture_gap + _EVEN_TEXTURE,
+            texture_separation=texture_gap / (_texture_variance(one) + _texture_variance(other))
+            + f32(0.02),
             kinship_gap=_gap(profiles, small, large, column.KINSHIP),
-            frame_cells=f32(min(max(frame[0], 4000), 60000)),
-            frame_chance=f32(frame[1]),
-            frame_gradient=f32(frame[2]),
-            frame_regions=f32(frame[3]),
+            frame_cells=frame[0],
+            frame_chance=frame[1],
+            frame_gradient=frame[2],
+            frame_regions=frame[3],
+            frame_lightness_variance=frame[4],
+            frame_chroma_variance=frame[5],
+            frame_texture_variance=frame[6],
         )
         for place in range(_N_BORDER):
             out[place, border] = facts[place]

@@ -9,15 +9,12 @@ from mottle.compute.jit import kernel
 # A region's sums: single numbers, then groups of GROUP columns that are compared as vectors.
 GROUP = 16
 (AREA, SAMPLES, L, A, B, GRAIN, GRADIENT, CHANCE) = range(8)
-(L_SQUARED, AB_SQUARED, KINSHIP_SQUARED, EMBEDDING_SQUARED) = range(8, 12)
-(L_BINS, A_BINS, B_BINS, GRADIENT_BINS, MEMBERSHIPS, EMBEDDING, KINSHIP, N_SUMS) = range(
-    GROUP, 9 * GROUP, GROUP
-)
+(L_SQUARED, AB_SQUARED, KINSHIP_SQUARED, TEXTURE_SQUARED) = range(8, 12)
+(L_BINS, A_BINS, B_BINS, GRADIENT_BINS, TEXTURE, KINSHIP, N_SUMS) = range(GROUP, 8 * GROUP, GROUP)
 
 # A border's sums, over its pairs of pixels. The last six are L, a and b of the second end less
 # those of the first, close by and further off: they cancel along texture and add up on a contour.
-(LENGTH, ON, ON_ROOT, ON_SQUARED, NEAR, SLOPE, L_STEP, AB_STEP) = range(8)
-(EMBEDDING_STEP, MEMBERSHIP_STEP) = range(8, 10)
+(LENGTH, ON, ON_ROOT, ON_SQUARED, NEAR, SLOPE, L_STEP, AB_STEP, TEXTURE_STEP) = range(9)
 CLOSE_CONTRAST, FAR_CONTRAST, N_BORDER_SUMS = 10, 13, 16
 
 

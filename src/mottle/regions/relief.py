@@ -1,4 +1,4 @@
-"""An image as merging sees it: colour, gradient and the chance of a border, on each cell."""
+"""An image as merging sees it: colour, gradient, texture and the chance of a border, on cells."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from mottle.features.color import lab_like
 from mottle.features.grids import blur, blur_radius, grid_shape
 from mottle.regions.cells import Grid, average_cells
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
+from mottle.regions.texture import map_texture
 
 # How much more a step in chroma says about a border than an equal step in lightness, squared.
 CHROMA_WEIGHT = 3
@@ -34,6 +35,7 @@ class Relief:
     gradient: np.ndarray  # (h, w)
     chances: np.ndarray  # (2, h, w): of a border on the cell, and near it
     kinship: np.ndarray  # (8, h / 2, w / 2)
+    texture: np.ndarray  # From `map_texture`, on cells of `grid.texture_cell`
 
 
 def survey(
@@ -52,7 +54,8 @@ def survey(
         kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
     else:
         chances, kinship = find_borders(cells, weights, workers)
-    return Relief(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship)
+    texture = map_texture(planes, lab[:1], grid.texture_cell, workers)
+    return Relief(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship, texture)
 
 
 def _steepness(lab: np.ndarray) -> np.ndarray:

@@ -1,58 +1,45 @@
-"""Build the graph of a label image: sum the relief and the texture cue over regions and borders."""
+"""Build the graph of a label image: sum the relief over regions and borders."""
 
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
 from mottle.compute.threads import run_each
-from mottle.core.protocols import TextureCue
 from mottle.regions import graph as column
 from mottle.regions.cells import GRAIN
 from mottle.regions.graph import GROUP, RegionGraph, group_borders
 from mottle.regions.relief import Relief, steepness
 
 
-def build_graph(
-    leaves: np.ndarray, relief: Relief, cue: TextureCue, workers: int
-) -> tuple[RegionGraph, np.ndarray]:
+def build_graph(leaves: np.ndarray, relief: Relief, workers: int) -> tuple[RegionGraph, np.ndarray]:
     """The graph of labels 1..n, as regions 0..n−1, and their exact areas. Label 0 is left out."""
     jobs = (_describe_borders, _describe_regions)
-    (ends, borders), (sums, areas) = run_each(lambda job: job(leaves, relief, cue), jobs, workers)
+    (ends, borders), (sums, areas) = run_each(lambda job: job(leaves, relief), jobs, workers)
     return RegionGraph(sums, ends, borders, ends), areas
 
 
-def _describe_regions(
-    leaves: np.ndarray, relief: Relief, cue: TextureCue
-) -> tuple[np.ndarray, np.ndarray]:
+def _describe_regions(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
     count = int(leaves.max()) + 1
     areas, spots = np.zeros(count, np.int64), np.zeros((count, 2), np.int32)
     _measure_areas(leaves, areas, spots)
     sums = np.zeros((count, column.N_SUMS), np.float32)
     _sum_samples(
         leaves, spots, relief.grid.cell, relief.cells, relief.gradient, relief.chances[0],
-        relief.kinship, cue.cell, np.ascontiguousarray(cue.embedding[:GROUP]),
-        np.ascontiguousarray(cue.memberships), sums,
+        relief.kinship, relief.grid.texture_cell, relief.texture, sums,
     )  # fmt: skip
     sums[:, column.AREA] = areas
     return sums[1:], areas[1:]
 
 
-def _describe_borders(
-    leaves: np.ndarray, relief: Relief, cue: TextureCue
-) -> tuple[np.ndarray, np.ndarray]:
+def _describe_borders(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
     most = np.count_nonzero(leaves[1:] != leaves[:-1])
     most += np.count_nonzero(leaves[:, 1:] != leaves[:, :-1])
     pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
     places, ends = group_borders(pairs[: _list_pairs(leaves, pairs, spots)])
-    cue_steps = np.stack(
-        [
-            steepness(maps, np.ones(len(maps), np.float32))
-            for maps in (cue.embedding, cue.memberships)
-        ]
-    )
+    texture_steps = steepness(relief.texture, np.ones(GROUP, np.float32))
     borders = np.zeros((len(ends), column.N_BORDER_SUMS), np.float32)
     _sum_pairs(
         pairs, spots, places, relief.grid.cell, relief.cells, relief.smooth, relief.gradient,
-        relief.chances, cue.cell, cue_steps, borders,
+        relief.chances, relief.grid.texture_cell, texture_steps, borders,
     )  # fmt: skip
     return ends, borders
 
@@ -92,9 +79,8 @@ def _sum_samples(
     gradient: np.ndarray,
     chance: np.ndarray,
     kinship: np.ndarray,
-    cue_cell: int,
-    embedding: np.ndarray,
-    memberships: np.ndarray,
+    texture_cell: int,
+    texture: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Sample the maps in the middle of each cell, then at the spot of any leaf that has none."""
@@ -126,18 +112,17 @@ def _sum_samples(
         rank = np.float32(18) * slope / (slope + np.float32(12))
         total[column.GRADIENT_BINS + _bin(rank)] += np.float32(1)
         total[column.KINSHIP_SQUARED] += _add_vector(kinship, i >> 1, j >> 1, total, column.KINSHIP)
-        i, j = _divide(y, cue_cell), _divide(x, cue_cell)
-        total[column.EMBEDDING_SQUARED] += _add_vector(embedding, i, j, total, column.EMBEDDING)
-        _add_vector(memberships, i, j, total, column.MEMBERSHIPS)
+        i, j = _divide(y, texture_cell), _divide(x, texture_cell)
+        total[column.TEXTURE_SQUARED] += _add_vector(texture, i, j, total, column.TEXTURE)
 
 
 @helper
 def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int) -> np.float32:
-    """Add one cell's vector to a group, wrapping round if it is longer; return its squared norm."""
+    """Add one cell's vector to a group, and return its squared norm."""
     norm = np.float32(0)
     for channel in range(len(maps)):
         value = maps[channel, np.uint64(i), np.uint64(j)]
-        total[np.uint64(first + (channel & (GROUP - 1)))] += value
+        total[np.uint64(first + channel)] += value
         norm += value * value
     return norm
 
@@ -167,8 +152,8 @@ def _sum_pairs(
     smooth: np.ndarray,
     gradient: np.ndarray,
     chances: np.ndarray,
-    cue_cell: int,
-    cue_steps: np.ndarray,
+    texture_cell: int,
+    texture_steps: np.ndarray,
     borders: np.ndarray,
 ) -> None:
     """Read the maps at the cells on either side of each pair of pixels."""
@@ -185,9 +170,8 @@ def _sum_pairs(
         total[column.ON_SQUARED] += on * on
         total[column.NEAR] += max(chances[1, first[0], first[1]], chances[1, second[0], second[1]])
         total[column.SLOPE] += max(gradient[first], gradient[second])
-        i, j = _divide(y, cue_cell), _divide(x, cue_cell)
-        total[column.EMBEDDING_STEP] += cue_steps[0, i, j]
-        total[column.MEMBERSHIP_STEP] += cue_steps[1, i, j]
+        i, j = _divide(y, texture_cell), _divide(x, texture_cell)
+        total[column.TEXTURE_STEP] += texture_steps[i, j]
         sign = np.float32(1 if pairs[pair, 0] < pairs[pair, 1] else -1)
         for plane in range(3):
             close = cells[plane, second[0], second[1]] - cells[plane, first[0], first[1]]

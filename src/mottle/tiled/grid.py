@@ -33,17 +33,15 @@ class Span:
     def around(cls, core: slice, length: int, reach: Reach, *others: Reach) -> "Span":
         """What to read for `core`, so that every reach is covered. Runs are aligned for the first.
 
-        The model is applied to the first two, since superpixels need its cue. Where its own halo
-        leaves the image, that goes on at the other side: the run is put where a method that wraps
-        round the borders of what it is given will find it.
+        The model is applied to the first. Where its halo leaves the image, that goes on at the
+        other side: the run is put where a method that wraps round the borders of what it is given
+        will find it.
         """
         covered = [each.around(core, length) for each in (reach, *others)]
-        start, stop = min(run.start for run in covered), max(run.stop for run in covered)
         halo, alignment = reach.halo, reach.alignment
-        inner = covered[:2]
-        first = slice(
-            min(run.start for run in inner) - start, max(run.stop for run in inner) - start
-        )
+        start = min(run.start for run in covered) // alignment * alignment
+        stop = max(run.stop for run in covered)
+        first = slice(covered[0].start - start, covered[0].stop - start)
         runs = [slice(start, stop)]
         if core.start < halo or core.stop + halo > length:
             head = -(-(stop if core.start < halo else halo) // alignment) * alignment

@@ -61,7 +61,7 @@ class TiledMaps:
     def regions(self) -> da.Array:
         """(H, W) integers 1..R, each region 4-connected, whichever tiles it crosses."""
         numbers, name = new_name("numbers"), new_name("regions")
-        layer, packed, finish = self.region_layer(merge_tile, self.plan)
+        layer, packed, finish = self.region_layer(merge_tile, self.plan, with_classes=False)
         for place, tile in enumerate(self.tiles):
             layer[numbers, place] = Task(None, getitem, TaskRef(finish), place)
             own = TaskRef(packed[place]), TaskRef((numbers, place))
@@ -84,13 +84,19 @@ class TiledMaps:
         """A task for `job(TileWork, *arguments)`, with the halo that classes need."""
         return tile_task(self.scene, self.model, tile, [self.reach], job, *arguments)
 
-    def region_layer(self, job: Any, *arguments: Any) -> tuple[dict[Any, Task], list[Any], str]:
+    def region_layer(
+        self, job: Any, *arguments: Any, with_classes: bool = True
+    ) -> tuple[dict[Any, Task], list[Any], str]:
         """Tasks for a `job` that gives a value and a `Part` of each tile, and to finish the parts.
 
         With them come the keys of the values, and the key of every tile's region numbers.
         """
         whole, value, part, finish = map(new_name, ("tile", "value", "part", "finish"))
-        reaches = self.reach, self.plan.graph, self.plan.relief
+        modelled, graph = self.reach if with_classes else Reach(0, 1), self.plan.graph
+        if self.plan.piece_size is not None:  # The leaves are cut from the classes.
+            halo = max(self.reach.halo, graph.halo + graph.alignment)
+            modelled = Reach(halo, self.reach.alignment)
+        reaches = modelled, graph, self.plan.relief
         layer = finishing_tasks({t.index: (part, *t.index) for t in self.tiles}, self.plan, finish)
         for tile in self.tiles:
             key = whole, *tile.index

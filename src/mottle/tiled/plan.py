@@ -8,6 +8,7 @@ from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.detail import Detail
 from mottle.regions.network import ALIGNMENT, RADIUS
+from mottle.regions.texture import texture_reach
 from mottle.tiled.grid import Reach
 
 # With no size or count given, each area of this many pixels gets the detail of one photograph.
@@ -29,7 +30,6 @@ class Plan:
     detail: Detail
     cost: str
     piece_size: int | None
-    class_alignment: int
 
     @classmethod
     def choose(cls, model: FittedModel, area: int, detail: Detail) -> "Plan":
@@ -44,7 +44,7 @@ class Plan:
             least = detail.least_area(share, grid.frame_area)
             # A tile absorbs only the pieces that its halo shows whole. The cut absorbs the rest.
             detail, piece_size = Detail(min_size=least), min(least, (4 * cell) ** 2)
-        return cls(grid, detail, model.method.merge, piece_size, model.classifier.alignment)
+        return cls(grid, detail, model.method.merge, piece_size)
 
     @property
     def merge_cost(self) -> MergeCost:
@@ -58,13 +58,15 @@ class Plan:
 
     @property
     def graph(self) -> Reach:
-        """Where the cue's grid and those of the relief start together."""
+        """Where all the grids of the relief start together."""
         halo = _GRAPH_HALO if self.piece_size is None else _SUPERPIXEL_HALO
-        return Reach(self.grid.cell * halo, math.lcm(2 * self.grid.cell, self.class_alignment))
+        return Reach(self.grid.cell * halo, math.lcm(2 * self.grid.cell, self.grid.texture_cell))
 
     @property
     def relief(self) -> Reach:
-        """All that the border network sees. With less, its maps would jump at the seams."""
+        """All that the border network and the texture cue see. With less, they jump at seams."""
+        cell, texture_cell = self.grid.cell, self.grid.texture_cell
         cells = max(_SUPERPIXEL_HALO + self.grid.spacing, 0 if self.cost == "formula" else RADIUS)
-        step = math.lcm(self.grid.cell * ALIGNMENT, self.class_alignment)
-        return Reach(self.grid.cell * cells, step)
+        # A border on a seam reads the step in texture across the cell beyond it.
+        halo = max(cell * cells, 2 * texture_cell + texture_reach(texture_cell))
+        return Reach(halo, math.lcm(cell * ALIGNMENT, texture_cell))

@@ -10,7 +10,6 @@ import numpy as np
 
 from mottle.core.windows import Window, relative
 from mottle.regions.graph import RegionGraph
-from mottle.regions.network import ALIGNMENT
 from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import Relief, survey
 from mottle.regions.statistics import build_graph
@@ -36,13 +35,7 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
     labels = np.zeros([run.stop - run.start for run in near], np.int32)
     labels[relative(work.core, near)] = leaves
     sides, ghosts = _mark_seams(work, (seen, window), (labels, near), count)
-    cue = work.maps.cue
-    embedding, memberships = (
-        _crop(maps, relative(near, work.modelled), cue.cell)
-        for maps in (cue.embedding, cue.memberships)
-    )
-    cue = replace(cue, embedding=embedding, memberships=memberships)
-    graph, areas = build_graph(labels, relief, cue, 1)
+    graph, areas = build_graph(labels, relief, 1)
 
     own, far = graph.ends.T
     beyond = np.zeros((len(areas) - count, graph.borders.shape[1]), np.float32)
@@ -93,13 +86,14 @@ def _find_leaves(work: TileWork, plan: Plan, near: Window) -> tuple[Relief, Plac
 
 
 def _crop_relief(relief: Relief, window: Window, *, with_pixels: bool) -> Relief:
-    """Each of its maps is on pixels, on cells or on a coarser grid: its height tells which."""
-    steps = [1, *(relief.grid.cell << level for level in range(ALIGNMENT.bit_length()))]
-    height = relief.lab.shape[1]
+    """The relief on a window. Its pixels take most of its memory, so they can be left out."""
+    cell = relief.grid.cell
+    steps = dict.fromkeys(("cells", "smooth", "gradient", "chances"), cell)
+    steps |= {"lab": 1, "mask": 1, "kinship": 2 * cell, "texture": relief.grid.texture_cell}
     if not with_pixels:
         relief = replace(relief, lab=np.empty((0, *relief.lab.shape[1:]), np.float32), mask=None)
     cropped: dict[str, Any] = {
-        name: _crop(maps, window, next(s for s in steps if -(-height // s) == maps.shape[-2]))
+        name: _crop(maps, window, steps[name])
         for name, maps in vars(relief).items()
         if isinstance(maps, np.ndarray)
     }

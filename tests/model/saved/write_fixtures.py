@@ -28,25 +28,32 @@ def segment(model, image, **options):
     return model.segment(image, channel_axis=-1 if image.ndim == 3 else None, **options)
 
 
-def sample_maps(model, image):
+def sample_maps(model, image, coarse=lambda result: result.coarse_embedding):
     """The maps of a crop with ragged sides and a hole, at some of its pixels and cells."""
     image = image[:-3, :-5]
     rows, columns = np.indices(image.shape[:2])
     result = segment(model, image, mask=np.hypot(rows - 30, columns - 50) > 14)
     classifier = model.classifier
-    cue = classifier.apply(model.scale.planes(result.image), 1).cue
     names = "memberships", "confidence", "novelty", "embedding"
     return {
         **{name: getattr(result, name)[::-11, ::-11] for name in names},
-        "cue_embedding": cue.embedding[:, ::-5, ::-5],
-        "cue_memberships": cue.memberships[:, ::-3, ::-3],
-        "sizes": np.array([classifier.window, classifier.halo, classifier.alignment, cue.cell]),
+        "coarse_embedding": coarse(result)[::-5, ::-5],
+        "sizes": np.array([classifier.window, classifier.halo, classifier.alignment]),
     }
+
+
+def coarse_embedding_of_old(result):
+    """What `Result.coarse_embedding` gives, which 0.1.0 kept in its class maps."""
+    maps = result.model.classifier.apply(result.model.scale.planes(result.image), 1)
+    if hasattr(maps, "coarse_embedding"):
+        return maps.coarse_embedding
+    return np.moveaxis(maps.cue.embedding, 0, 2)
 
 
 if __name__ == "__main__":
     maps = {}
     for path in sorted(V1.glob("*.mottle")):
-        sampled = sample_maps(mottle.load(path), np.load(path.with_suffix(".npz"))["image"])
+        image = np.load(path.with_suffix(".npz"))["image"]
+        sampled = sample_maps(mottle.load(path), image, coarse_embedding_of_old)
         maps |= {f"{path.stem}.{name}": values for name, values in sampled.items()}
     np.savez_compressed(V1 / "maps.npz", **maps)

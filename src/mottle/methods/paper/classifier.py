@@ -13,7 +13,6 @@ from mottle.compute.packs import padded
 from mottle.compute.threads import run_each
 from mottle.core.errors import MottleError
 from mottle.core.image import Planes
-from mottle.core.protocols import TextureCue
 from mottle.core.state import State, up_to
 from mottle.embedding.coarse import MOST_DIMENSIONS, MOST_NODES, CoarseEmbedding, node_places
 from mottle.embedding.fine import NodeGrid, embed_pixels
@@ -23,7 +22,6 @@ from mottle.features.window_histograms import HistogramBins
 MOST_LEVEL = 7
 MOST_REACH = 8
 MOST_STEPS = 100
-_CUE_CELL = 4
 # Numbers in the nodes' features that are held at a time.
 _GRID_VALUES = 1 << 22
 # Pixels whose memberships one thread holds at a time.
@@ -235,13 +233,6 @@ class PaperMaps:
     def novelty(self) -> np.ndarray:
         """(H, W) float32: over 1 where a pixel is unlike anything in the fit."""
         return self._embedded.strangeness / np.float32(self._classifier.usual_distance)
-
-    @lazy
-    def cue(self) -> TextureCue:
-        """The embedding and memberships at one pixel of each cell."""
-        positions = np.ascontiguousarray(self._embedded.positions[:, ::_CUE_CELL, ::_CUE_CELL])
-        memberships = self._memberships_of(positions.reshape(len(positions), -1))
-        return TextureCue(positions, memberships.reshape(-1, *positions.shape[1:]), _CUE_CELL)
 
     @lazy
     def _embedded(self) -> Embedded:
