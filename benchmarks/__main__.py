@@ -9,7 +9,9 @@ from pathlib import Path
 
 NAMES = (
     "regions",
+    "real",
     "classes",
+    "constants",
     "table1",
     "reducers",
     "speed",

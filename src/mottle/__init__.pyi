@@ -1,7 +1,7 @@
 from . import metrics as metrics
 from .api.histograms import window_histograms as window_histograms
 from .api.model import Model as Model
-from .api.model_file import load as load
+from .api.model import load as load
 from .api.opening import open_scene as open_scene
 from .api.pipeline import fit as fit
 from .api.pipeline import segment as segment

@@ -6,13 +6,16 @@ import pytest
 
 from mottle import MottleError
 from mottle.api import sampling
-from mottle.api.sampling import sample_images
 from mottle.core.image import Image, PixelSize
 from mottle.core.windows import spread_windows
 
 
 def flat(value, shape=(100, 100), bands=1, **meaning):
     return Image(np.full((*shape, bands), value, np.uint16), **meaning)
+
+
+def sample_images(images):
+    return [crop for _, crop in sampling.sample_images(images)]
 
 
 @pytest.fixture
@@ -96,3 +99,9 @@ def test_an_image_of_unknown_pixel_size_hides_no_mismatch():
     sized = [flat(0, pixel_size=PixelSize(size, size, "m")) for size in (10, 30)]
     with pytest.raises(MottleError, match="image 3 has pixels of 30 m"):
         sample_images([flat(0), *sized])
+
+
+def test_each_crop_knows_its_image():
+    sample = sampling.sample_images(flat(n) for n in range(8))
+    assert all(crop.pixels[0, 0, 0] == index for index, crop in sample)
+    assert {index for index, _ in sample} == set(range(8))

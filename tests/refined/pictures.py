@@ -2,12 +2,29 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix
 
 from mottle.metrics import score_classes
 
 
 def accuracy(classes, truth):
     return score_classes(classes, np.asarray(truth, int)).accuracy
+
+
+def worst_iou(classes, truth):
+    """That of the worst true class, under the best one-to-one matching."""
+    table = contingency_matrix(np.ravel(truth), np.ravel(classes))
+    table = np.pad(table, ((0, 0), (0, len(table))))
+    rows, columns = linear_sum_assignment(table, maximize=True)
+    shared = table[rows, columns]
+    return np.min(shared / (table.sum(axis=1)[rows] + table.sum(axis=0)[columns] - shared))
+
+
+def field(side, size, seed):
+    """Smooth heights of variance 1."""
+    heights = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(side, side)), size)
+    return (heights - heights.mean()) / heights.std()
 
 
 def noisy(values, deviation=4, seed=0):

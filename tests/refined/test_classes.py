@@ -32,7 +32,7 @@ def test_one_texture_is_one_class(kind):
 def test_the_window_follows_the_images_scale():
     image, truth = patchwork(QUARTERS)
     enlarged = mottle.segment(image.repeat(4, axis=0).repeat(4, axis=1))
-    assert enlarged.model.window == 4 * mottle.segment(image).model.window
+    assert enlarged.model.window > mottle.segment(image).model.window
     assert accuracy(enlarged.classes[::4, ::4], truth) > 0.96
 
 
@@ -183,7 +183,7 @@ def test_applying_looks_no_further_than_the_halo(draw, window):
     image, mask = draw(480)[:, :477], ~blobs(480, 5, 0.03)[:, :477]
     fitted = mottle.segment(image, mask=mask, window=window)
     np.testing.assert_array_equal(fitted.model.segment(image, mask=mask).classes, fitted.classes)
-    image, mask = draw(912)[:, :909], ~blobs(912, 5, 0.03)[:, :909]
+    image, mask = draw(1600)[:, :1597], ~blobs(1600, 5, 0.03)[:, :1597]
     whole, classifier = fitted.model.segment(image, mask=mask), fitted.model.classifier
     start, halo = 3 * classifier.alignment, classifier.halo
     part = whole.model.segment(image[start:, start:-7], mask=mask[start:, start:-7])

@@ -1,16 +1,17 @@
 """Each kernel against a slow, obvious version of its formula."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from scipy import ndimage, special, stats
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage, special
 
 from mottle.core.image import Planes
 from mottle.features.enlarge import enlarge, read_at
 from mottle.features.grids import blur, blur_radius, halve, soften, winners
+from mottle.features.pooling import pool, squared_steps
 from mottle.features.texture import fit_describer
-from mottle.methods.refined.colors import Gaussians
-from mottle.methods.refined.modes import best_splits
-from mottle.methods.refined.retouch import denoise, denoise_at
 
 
 def random(*shape):
@@ -50,7 +51,9 @@ def test_soften_is_a_weighted_softmax_whose_argmax_is_the_winner():
         np.testing.assert_array_equal(found, scores.argmax(axis=0))
 
 
-@pytest.mark.parametrize(("cell", "shape"), [(4, (1, 1)), (4, (23, 70)), (16, (50, 81))])
+@pytest.mark.parametrize(
+    ("cell", "shape"), [(2, (23, 71)), (4, (1, 1)), (4, (23, 70)), (16, (50, 81))]
+)
 def test_enlarging_is_bilinear(cell, shape):
     rows, columns = (-(-length // cell) for length in shape)
     maps, pixels = random(2, rows + 1, columns + 3), np.indices(shape).reshape(2, -1)
@@ -98,39 +101,29 @@ def test_features_are_mean_colours_and_the_roots_of_energies():
     np.testing.assert_array_equal(describer.describe(values, None, 16, 2), halve(halve(found)))
 
 
-def test_colours_add_their_log_density_down_to_a_floor():
-    labels = np.arange(256) % 2
-    colors = (5 * random(3, 256) + 12 * labels).astype(np.float32)
-    colors[:, -1] = 500
-    gaussians = Gaussians.fit(colors, labels[:-1], 2)
-    np.testing.assert_allclose(gaussians.means[0], colors[:, ::2].mean(axis=1), atol=1e-4)
-    np.testing.assert_allclose(gaussians.deviations[0] ** 2, colors[:, ::2].var(1) + 4, atol=1e-3)
-    normal = stats.norm(gaussians.means[..., None], gaussians.deviations[..., None])
-    expected = (normal.logpdf(colors) + np.log(2 * np.pi) / 2).sum(axis=1) - gaussians.least
-    found = gaussians.add_to(np.ones((2, 256), np.float32), colors, 0.5)
-    np.testing.assert_allclose(
-        found, 1 + 0.5 * expected / (1 - 2 * expected.clip(None, 0)), atol=1e-4
-    )
-    assert abs(found[0, -1] - found[1, -1]) < 1e-3
+def slow_pool(maps, valid, edge, rounds, kept):
+    """Diffusion as `pool` describes it, with the maps as their own guide."""
+    pooled = maps.astype(float)
+    for _ in range(rounds):
+        for span, axis in product((16, 8, 4, 2, 1), (1, 2)):
+            guide, inside, own = (np.moveaxis(a, axis, 1) for a in (maps, valid[None], pooled))
+            steps = np.square(np.diff(guide, axis=1)).sum(axis=0) * (inside[0, 1:] & inside[0, :-1])
+            steepest = ndimage.maximum_filter1d(steps, 3, axis=0, mode="constant")
+            links = np.exp(-steps * (steps / (steepest + 1e-20)) ** 4 / edge**2)
+            links *= inside[0, 1:] & inside[0, :-1]
+            along = sliding_window_view(links, span, axis=0).prod(axis=-1)
+            flow = along * (own[:, span:] - own[:, :-span]) / 3
+            own[:, :-span] += flow
+            own[:, span:] -= flow
+    return kept * maps + (1 - kept) * pooled
 
 
-def test_only_a_class_with_two_modes_is_split():
-    rng, count = np.random.default_rng(0), 2000
-    rare = np.arange(count) < 60
-    one_mode = rng.normal(50, 9, count), rng.uniform(20, 80, count), rng.exponential(9, count)
-    plane = np.concatenate([*one_mode, rng.normal(30 + 40 * rare, 3)])
-    colors = np.array([rng.normal(0, 3, len(plane)), plane], np.float32)
-    labels = np.arange(4).repeat(count)
-    (split,) = best_splits(colors, labels, 4)
-    assert (split.host, split.plane) == (3, 1)
-    assert split.separation == pytest.approx(40 / np.hypot(3, 1), rel=0.1)
-    np.testing.assert_array_equal(split.smaller_part(colors, labels)[-count:], rare)
-
-
-def test_denoising_leaves_masked_pixels_out():
-    mask = random(9, 11) > -0.5
-    colors, taps = random(2, 9, 11) * mask, np.outer([1, 2, 1], [1, 2, 1])[None]
-    sums, weights = (ndimage.convolve(a, taps, mode="constant") for a in (colors, mask[None] * 1.0))
-    expected = sums[:, mask] / weights[:, mask]
-    np.testing.assert_allclose(denoise(colors, mask)[:, mask], expected, atol=1e-5)
-    np.testing.assert_allclose(denoise_at(colors, mask, *np.nonzero(mask)), expected, atol=1e-5)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_pooling_is_diffusion_that_the_steepest_steps_stop(workers):
+    maps = ndimage.gaussian_filter(random(2, 40, 48), 2, axes=(1, 2))
+    maps[0, :, 20:] += 3
+    valid = random(40, 48) > -1.5
+    expected = slow_pool(maps, valid, 0.3, 2, 0.1)
+    pool(maps, squared_steps(maps, valid), 0.3, 2, 0.1, workers)
+    np.testing.assert_allclose(maps, expected, atol=1e-3)
+    assert maps[0, :, 20:].mean() - maps[0, :, :20].mean() > 2.9

@@ -6,9 +6,11 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from mottle.api import model_file
 from mottle.api.opening import Chunked, Whole, open_input
 from mottle.api.options import MOST_CLASSES, ApplyKeywords
 from mottle.api.result import Result
+from mottle.api.sampling import probe_image
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count
@@ -92,9 +94,7 @@ class Model:
     @property
     def fingerprint(self) -> str:
         """A hash of everything in the model. Saving and loading do not change it."""
-        from mottle.api import model_file
-
-        return model_file.fingerprint(self)
+        return model_file.fingerprint(vars(self))
 
     @overload
     def segment(self, image: Whole, **options: Unpack[ApplyKeywords]) -> Result: ...
@@ -132,12 +132,14 @@ class Model:
         if fitted.n_channels == 1 and isinstance(image, Image):
             image = as_grey(image)
         Meaning.of(image.corner).check(fitted, image.name or "the image", "the model")
+        probes = (self.planes(crop, workers) for crop in probe_image(image))
+        adapted = replace(self, classifier=self.classifier.adapted(probes))
         if not isinstance(image, Image):
             from mottle.api.tiled_result import TiledResult
 
-            return TiledResult(image, self, detail, workers)
+            return TiledResult(image, adapted, detail, workers)
         planes = self.planes(image, workers)
-        describing = partial(self._describe, planes, workers)
+        describing = partial(self._describe, adapted, planes, workers)
         return Result(image, self.method, planes, describing, detail, workers)
 
     def planes(self, image: Image, workers: int) -> Planes:
@@ -183,12 +185,12 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file for `mottle.load`. A failure leaves an older file intact."""
-        from mottle.api import model_file
+        model_file.save(vars(self), path)
 
-        model_file.save(self, path)
-
-    def _describe(self, planes: Planes, workers: int) -> tuple["Model", ClassMaps]:
-        return self, self.class_maps(planes, workers)
+    def _describe(
+        self, adapted: "Model", planes: Planes, workers: int
+    ) -> tuple["Model", ClassMaps]:
+        return self, adapted.class_maps(planes, workers)
 
     def _color_of(self, image: Any) -> str:
         """How to read an image's channels. An array has no metadata to disagree with the model."""
@@ -216,3 +218,12 @@ class Model:
             f"<Model: {self.method.name}, {count} class{'es' * (count > 1)}"
             f"{names}, window {self.window}, {kind}{size}>"
         )
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote.
+
+    The file holds no code. One from an older Mottle is upgraded. One that is damaged, or from a
+    newer Mottle, raises `MottleError`.
+    """
+    return model_file.read(path, Model)

@@ -5,22 +5,26 @@ import contextlib
 import hashlib
 import json
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mottle.api.model import Model
 from mottle.api.upgrades import UPGRADES
 from mottle.core.errors import MottleError
 from mottle.core.image import PixelSize
 from mottle.core.protocols import Method
-from mottle.core.state import State, Stored
+from mottle.core.state import State
 from mottle.features.scale_state import scale_from_state, scale_to_state
 from mottle.io.atomic import atomic_path
+
+# The fields of a `Model`, by name.
+Parts = Mapping[str, Any]
+Built = TypeVar("Built")
 
 FORMAT = "mottle model"
 VERSION = 2
@@ -29,6 +33,10 @@ MOST_BYTES = 64 * 2**20
 # Each recipe's classifier, and its method's settings. Only those in use are imported.
 RECIPES = {
     "cell_scores": ("mottle.methods.cell_scores:CellScores", "mottle.methods.refined:Refined"),
+    "pooled": (
+        "mottle.methods.refined.classifier:RefinedClassifier",
+        "mottle.methods.refined:Refined",
+    ),
     "paper": ("mottle.methods.paper:PaperClassifier", "mottle.methods.paper:Paper"),
 }
 _DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<i8", "<f4", "<f8")
@@ -36,7 +44,7 @@ _DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<i8", "<f4", "<f8")
 _MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
-def save(model: Model, path: str | PathLike[str]) -> None:
+def save(model: Parts, path: str | PathLike[str]) -> None:
     """Write a model, replacing any file at `path` only once the new one is whole."""
     content = _content(model)
     document = {"format": FORMAT, "version": VERSION, "sha256": digest(content), "model": content}
@@ -44,12 +52,8 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         partial.write_text(json.dumps(document, indent=1) + "\n", encoding="ascii")
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote.
-
-    The file holds no code. One from an older Mottle is upgraded. One that is damaged, or from a
-    newer Mottle, raises `MottleError`.
-    """
+def read(path: str | PathLike[str], build: Callable[..., Built]) -> Built:
+    """A model, built from a file's parts. What `build` refuses counts as damage too."""
     document = _read_document(path)
     version = document.get("version")
     if type(version) is not int or version not in (*UPGRADES, VERSION):
@@ -65,14 +69,14 @@ def load(path: str | PathLike[str]) -> Model:
             content = UPGRADES[older](content)
         recipe = content["recipe"]
         if recipe in RECIPES:
-            return _model(content)
+            return build(**_parts(content))
     except _MALFORMED as error:
         cause = error if isinstance(error, MottleError) else "its fields do not fit together"
         raise MottleError(f"{path} is a damaged model file: {cause}") from error
     raise MottleError(f"{path} has the recipe {recipe!r:.40}, which needs a newer Mottle")
 
 
-def fingerprint(model: Model) -> str:
+def fingerprint(model: Parts) -> str:
     """The checksum of the file that `save` would write."""
     return digest(_content(model))
 
@@ -100,43 +104,43 @@ def _read_document(path: str | PathLike[str]) -> dict[str, Any]:
     return document
 
 
-def _content(model: Model) -> dict[str, Any]:
-    classifier, size = cast(Stored, model.classifier), model.pixel_size
+def _content(model: Parts) -> dict[str, Any]:
+    classifier, size = model["classifier"], model["pixel_size"]
     state = {
-        "class_names": model.names,
-        "joins": model.groups,
-        "band_names": model.band_names,
-        "color_given": model.color_given,
+        "class_names": model["names"],
+        "joins": model["groups"],
+        "band_names": model["band_names"],
+        "color_given": model["color_given"],
         **({f"pixel_size.{key}": getattr(size, key) for key in ("y", "x", "unit")} if size else {}),
-        **scale_to_state(model.scale),
+        **scale_to_state(model["scale"]),
         **classifier.to_state(),
     }
     # What a subclass adds is left out, since the model comes back with the method itself.
     settings = fields(resolve_name(RECIPES[classifier.recipe][1]))
     return {
         "recipe": classifier.recipe,
-        "settings": {each.name: _encode(getattr(model.method, each.name)) for each in settings},
+        "settings": {each.name: _encode(getattr(model["method"], each.name)) for each in settings},
         "state": {name: _encode(value) for name, value in state.items()},
     }
 
 
-def _model(content: dict[str, Any]) -> Model:
+def _parts(content: dict[str, Any]) -> Parts:
     classifier, method = map(resolve_name, RECIPES[content["recipe"]])
     state = State({name: _decode(value, name) for name, value in content["state"].items()})
     size = None
     if state.has("pixel_size"):
         sides = state.number("pixel_size.y"), state.number("pixel_size.x")
         size = PixelSize(*sides, state.text("pixel_size.unit"))
-    return Model(
-        method=_with_settings(method(), content.get("settings")),
-        scale=scale_from_state(state),
-        classifier=classifier.from_state(state),
-        pixel_size=size,
-        color_given=state.choice("color_given", False, True),
-        groups=state.items("joins", int),
-        names=state.items("class_names", str),
-        band_names=state.items("band_names", str),
-    )
+    return {
+        "method": _with_settings(method(), content.get("settings")),
+        "scale": scale_from_state(state),
+        "classifier": classifier.from_state(state),
+        "pixel_size": size,
+        "color_given": state.choice("color_given", False, True),
+        "groups": state.items("joins", int),
+        "names": state.items("class_names", str),
+        "band_names": state.items("band_names", str),
+    }
 
 
 def _with_settings(method: Any, record: Any) -> Method:

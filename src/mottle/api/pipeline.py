@@ -1,13 +1,14 @@
 """The two ways in: `segment` one image, or `fit` a model on many.
 
-image ─ features ─ embedding (MDS) ─ fuzzy c-means ─┬─ classes, memberships
-  └──── superpixels ────────────────────────────────┴─ merging ─ hierarchy ─ regions
+image ─┬─ features ─ embedding ─ pooling ─ fuzzy c-means ─ classes, memberships
+       └─ superpixels ─ merging ─ hierarchy ─ regions
 
 Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
 """
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
@@ -116,11 +117,11 @@ def segment(
     image = open_input(image, mask, channel_axis, color)
     sample = sample_images([image])
     planes, fitting = _prepare_fit(sample, options)
-    if not isinstance(image, Image) or sample[0] is not image:
+    if not isinstance(image, Image) or sample[0][1] is not image:
         return fitting()[0].apply(image, detail, options.workers)
     result = Result(image, options.method, planes, fitting, detail, options.workers)
     if options.method.min_share is not None:
-        _ = result.model  # Nothing could run beside this fit, so let it raise its errors here.
+        _ = result.model  # Its regions need the fit too, so let that raise its errors here.
     return result
 
 
@@ -174,13 +175,16 @@ def fit(
     return fitting()[0]
 
 
-def _prepare_fit(sample: Sequence[Image], options: FitOptions) -> tuple[Planes, Fitting]:
-    """The first image's planes, and the rest of the fit, which can run beside the superpixels."""
-    scale = fit_color_scale(sample)
-    planes = [scale.planes(image, options.workers) for image in sample]
+def _prepare_fit(
+    sample: Sequence[tuple[int, Image]], options: FitOptions
+) -> tuple[Planes, Fitting]:
+    """The first image's planes, and the rest of the fit, which regions need not wait for."""
+    images = [image for _, image in sample]
+    scale = fit_color_scale(images)
+    planes = [replace(scale.planes(image, options.workers), source=at) for at, image in sample]
     known = {
-        "pixel_size": next((image.pixel_size for image in sample if image.pixel_size), None),
-        "band_names": next((image.band_names for image in sample if image.band_names), ()),
+        "pixel_size": next((image.pixel_size for image in images if image.pixel_size), None),
+        "band_names": next((image.band_names for image in images if image.band_names), ()),
     }
     # Not a closure, so that a result can be pickled.
     return planes[0], partial(_fit, planes, scale, options, **known)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
-from mottle.core.protocols import ClassMaps, Method, Progress, coarse_embedding
+from mottle.core.protocols import ClassMaps, Method, Progress
 from mottle.core.words import counted
 from mottle.measure.outlines import trace_outlines
 from mottle.measure.tables import (
@@ -95,7 +95,7 @@ class Result:
     @lazy
     def coarse_embedding(self) -> np.ndarray:
         """(h, w, d) float32: the embedding on the method's grid of nodes or cells."""
-        return coarse_embedding(self._maps)
+        return self._maps.coarse_embedding
 
     @lazy
     def hierarchy(self) -> Hierarchy:

@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from mottle.core.errors import MottleError
@@ -18,13 +19,14 @@ SAMPLE_PIXELS = 4096 * 4096
 _USUAL_BANDS = 4
 # Smaller crops reach more places; larger ones lose less to the windows along their borders.
 CROP_SIDE = 384
+_PROBES = 16
 
 
-def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
+def sample_images(images: "Iterable[Image | Scene]") -> list[tuple[int, Image]]:
     """The images themselves if they all fit in the sample, or else crops spread over them.
 
-    Images take turns, so each gives about as many crops as any other. An image that has no
-    valid pixel gives none.
+    Each comes with the index of its image. Images take turns, so each gives about as many crops
+    as any other. An image that has no valid pixel gives none.
     """
     whole: list[Image] | None = []
     crops, area, shared = _Crops(), 0, None
@@ -44,7 +46,9 @@ def sample_images(images: "Iterable[Image | Scene]") -> list[Image]:
         crops.add(image, index, budget)
     if shared is None:
         raise MottleError("there are no images to fit on")
-    sample = crops.in_order() if whole is None else list(filter(_has_pixels, whole))
+    sample = (
+        crops.in_order() if whole is None else [p for p in enumerate(whole) if _has_pixels(p[1])]
+    )
     if not sample:
         raise MottleError("there is no valid pixel to fit on")
     return sample
@@ -71,10 +75,16 @@ class _Crops:
             if is_full:
                 return
 
-    def in_order(self) -> list[Image]:
-        """The crops, by rank."""
-        return [crop for _, _, crop in sorted(self._heap, reverse=True)]
+    def in_order(self) -> list[tuple[int, Image]]:
+        """The crops by rank, each with its image's index."""
+        return [(index, crop) for _, index, crop in sorted(self._heap, reverse=True)]
 
 
 def _has_pixels(image: Image) -> bool:
     return image.mask is None or bool(image.mask.any())
+
+
+def probe_image(image: "Image | Scene") -> Iterator[Image]:
+    """Crops with valid pixels from all over an image, read only when they are asked for."""
+    crops = image.crops(spread_windows(image.shape, CROP_SIDE))
+    yield from islice(filter(_has_pixels, crops), _PROBES)

@@ -20,7 +20,7 @@ def _from_version_1(model: Json) -> Json:
         "joins": model["groups"],
         "band_names": [],
         "color_given": model["color_given"],
-        **_fields(model["scale"], "scale."),
+        **_fields(model["scale"] | {"tail_reach": 0.0, "tail_slope": 0.0}, "scale."),
         **_fields(model["pixel_size"] or {}, "pixel_size."),
         **flatten(model["classifier"]),
     }

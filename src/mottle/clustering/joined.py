@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.core.protocols import ClassMaps, coarse_embedding
+from mottle.core.protocols import ClassMaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class JoinedMaps:
     @property
     def coarse_embedding(self) -> np.ndarray:
         """Joining changes no feature."""
-        return coarse_embedding(self.fitted)
+        return self.fitted.coarse_embedding
 
     @property
     def embedding(self) -> np.ndarray:

@@ -9,6 +9,9 @@ from mottle.compute.jit import kernel
 from mottle.compute.packs import PACK, full, read
 from mottle.compute.vectors import total, write
 
+# Points this close differ only by rounding.
+_SAME = 1e-4
+
 
 def choose_seeds(
     columns: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
@@ -22,6 +25,17 @@ def choose_seeds(
     costs = np.empty((3, columns.shape[1]), np.float32)
     candidate = np.empty((1, len(columns)), np.float32)
     return chosen[: _choose(columns, weights, draws, costs, candidate, chosen)]
+
+
+def fill_empty(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> None:
+    """In place: move each centre that has none of the points (n, d) to the farthest of them."""
+    for _ in centers:
+        empty = np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0)
+        gaps = np.square(points - centers[labels]).sum(axis=1) if len(empty) else np.zeros(1)
+        if gaps.max() <= _SAME**2:
+            break
+        centers[empty[0]] = points[gaps.argmax()]
+        labels[np.square(points - centers[empty[0]]).sum(axis=1) < gaps] = empty[0]
 
 
 @kernel

@@ -2,11 +2,9 @@
 
 import importlib
 import math
-import operator
 import sys
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any
 
 
 class MottleError(ValueError):
@@ -44,15 +42,6 @@ def check_number(
         limits = {"at least": least, "over": above, "at most": most}
         words = [f", {word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)]
         raise MottleError(f"{name} must be a finite number{''.join(words)}, not {value!r}")
-
-
-def check_table(name: str, array: Any, most: tuple[int, ...]) -> None:
-    """Refuse anything but contiguous float32 of moderate values, with sides from 1 to `most`."""
-    sides_fit = array.ndim == len(most) and all(map(operator.le, array.shape, most)) and array.size
-    if not (
-        sides_fit and array.dtype == "float32" and array.flags.carray and abs(array).max() < 1e9
-    ):
-        raise MottleError(f"{name} have the wrong shape, dtype or range")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -124,13 +124,15 @@ class Planes:
 
     `values` is (C, H, W) float32, and 0 where `mask` is False. For "srgb" the planes are always
     L (0..100), a and b; grey has a = b = 0 exactly. For "bands", each plane's usual values span
-    0..100, and `axes` (3, C) mix them into three that can stand in for Lab.
+    0..100, and `axes` (3, C) mix them into three that can stand in for Lab. Rare, extreme
+    objects may pass those ranges. In a fit, crops of one image have the same `source`.
     """
 
     values: np.ndarray
     mask: np.ndarray | None
     color: Color
     axes: np.ndarray
+    source: int = 0
 
     @property
     def shape(self) -> tuple[int, int]:

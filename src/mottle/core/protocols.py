@@ -1,28 +1,16 @@
 """What the layers ask of each other: of a method, a classifier and a fitted model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from mottle.core.image import Image, Planes
+from mottle.core.state import Stored
 
 # Takes a step's title and its number of tasks, and yields what to call as each one ends.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-
-
-@dataclass(frozen=True, eq=False)
-class TextureCue:
-    """Embedding (d, h, w) and memberships (K, h, w) on square cells of `cell` pixels.
-
-    The grid is anchored at the image's origin and covers it. Both arrays are finite float32.
-    """
-
-    embedding: np.ndarray
-    memberships: np.ndarray
-    cell: int
 
 
 class ClassMaps(Protocol):
@@ -48,24 +36,12 @@ class ClassMaps(Protocol):
     def novelty(self) -> np.ndarray:
         """(H, W) float32: over 1 where a pixel is unlike anything in the fit."""
 
-
-@runtime_checkable
-class TwoLevelMaps(Protocol):
-    """Class maps whose embedding comes from one on a grid of nodes or cells."""
-
     @property
     def coarse_embedding(self) -> np.ndarray:
-        """(h, w, d) float32."""
+        """(h, w, d) float32: the embedding on the coarsest grid that the method has."""
 
 
-def coarse_embedding(maps: ClassMaps) -> np.ndarray:
-    """(h, w, d) float32: the embedding on a method's own grid, or else at every fourth pixel."""
-    if isinstance(maps, TwoLevelMaps):
-        return maps.coarse_embedding
-    return maps.embedding[::4, ::4].copy()
-
-
-class Classifier(Protocol):
+class Classifier(Stored, Protocol):
     """Everything that a method fitted: a frozen dataclass of numbers, strings and arrays."""
 
     @property
@@ -83,6 +59,9 @@ class Classifier(Protocol):
     @property
     def alignment(self) -> int:
         """A tile equals the whole image, inside its halo, if its origin is a multiple of this."""
+
+    def adapted(self, probes: Iterable[Planes]) -> "Classifier":
+        """Set to the exposure of the image that these crops come from, if it has that freedom."""
 
     def apply(self, planes: Planes, workers: int) -> ClassMaps:
         """Describe an image by the fitted classes."""

@@ -92,6 +92,12 @@ class Stored(Protocol):
         """The classifier whose `to_state` gave these values."""
 
 
+def prefixed(**parts: Any) -> dict[str, Any]:
+    """The fields of each part that is not None, named "part.field"."""
+    present = {name: vars(part) for name, part in parts.items() if part is not None}
+    return {f"{name}.{key}": each for name, own in present.items() for key, each in own.items()}
+
+
 def up_to(most: int) -> range:
     """The sides from 1 to `most`, for `State.array`."""
     return range(1, most + 1)

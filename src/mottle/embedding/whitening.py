@@ -3,7 +3,7 @@
 import numpy as np
 
 from mottle.compute.eigen import leading_axes
-from mottle.compute.products import matmul
+from mottle.compute.products import BLOCK, matmul
 
 AXES = 8
 # Added to a covariance as a share of its mean variance: it keeps quiet directions from ruling.
@@ -12,40 +12,43 @@ _RIDGE = 0.02
 _ACROSS = 1.3
 
 
-def covariance(rows: np.ndarray, weights: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """The weighted mean of `rowᵀ·row` with a ridge, and `floor` on its diagonal.
+class Moments:
+    """Points (D, n), laid out so that their weighted second moments are quick to take."""
 
-    `rows` (n, D') may have more columns than `floor` (D,) has values.
+    def __init__(self, points: np.ndarray) -> None:
+        self.points = points
+        self._rows = np.zeros((points.shape[1], max(len(points), BLOCK)), np.float32)
+        self._rows[:, : len(points)] = points.T
+
+    def mean(self, kept: np.ndarray | None = None) -> np.ndarray:
+        """The mean of `x·xᵀ` over the points, or over those that are `kept`."""
+        points = self.points if kept is None else self.points * kept
+        count = len(self._rows) if kept is None else np.count_nonzero(kept)
+        return matmul(points, self._rows)[:, : len(points)].astype(np.float64) / count
+
+
+def whitener(spread: np.ndarray, floor: float) -> np.ndarray:
+    """The matrix under which the Mahalanobis distance of a covariance is Euclidean.
+
+    No direction is taken to have a standard deviation under `floor`.
     """
-    size = len(floor)
-    spread = matmul(rows.T[:size] * weights, rows)[:, :size].astype(np.float64)
-    spread /= max(float(weights.sum()), 1e-9)
-    spread.flat[:: size + 1] += _RIDGE * spread.trace() / size + floor
-    return spread
+    ridge = _RIDGE * spread.trace() / len(spread) + floor**2
+    return np.linalg.inv(np.linalg.cholesky(spread + ridge * np.eye(len(spread))))
 
 
-def whitener(spread: np.ndarray) -> np.ndarray:
-    """The matrix under which the Mahalanobis distance of a covariance is Euclidean."""
-    return np.linalg.inv(np.linalg.cholesky(spread))
-
-
-def structured_axes(points: np.ndarray, steps: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """The `AXES` directions (AXES, D) along which centred points vary most beside their steps.
+def structured_axes(points: np.ndarray, steps: np.ndarray, floor: float) -> np.ndarray:
+    """The `AXES` directions (AXES, D) in which centred points (D, n) vary most beside steps.
 
     `steps` are differences between nearby points. Those that cross a border are left out on a
     second pass. The result is classical scaling under the Mahalanobis distance of the rest.
     """
-    size = len(floor)
-    total = matmul(points.T[:size], points)[:, :size].astype(np.float64) / len(points)
+    total, noise = Moments(points).mean(), Moments(steps)
 
-    def solve(kept: np.ndarray) -> np.ndarray:
-        whiten = whitener(covariance(steps, kept, 2 * floor) / 2)
+    def solve(kept: np.ndarray | None, rounds: int) -> np.ndarray:
+        whiten = whitener(noise.mean(kept) / 2, floor)
         ratios = whiten @ total @ whiten.T
-        return leading_axes(ratios @ ratios, AXES, spare=16, rounds=4).T @ whiten
+        return leading_axes(ratios @ ratios, AXES, spare=8, rounds=rounds).T @ whiten
 
-    axes = solve(np.ones(len(steps), np.float32))
-    grain = np.square(steps[:, :size]).mean() / 2 if len(steps) else 0
-    if grain > floor.mean():  # Otherwise the floor sets the metric, whatever is left out.
-        lengths = np.square(matmul(axes, steps.T[:size])).sum(axis=0)
-        axes = solve((lengths <= _ACROSS * np.sort(lengths)[len(steps) // 2]).astype(np.float32))
+    lengths = np.square(matmul(solve(None, 1), steps)).sum(axis=0)
+    axes = solve(lengths <= _ACROSS * np.median(lengths), 3)
     return (axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)).astype(np.float32)

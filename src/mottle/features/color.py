@@ -1,7 +1,8 @@
 """Bring pixels of any dtype and range to one scale: Lab for colour, 0..100 for each band."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -25,6 +26,10 @@ _WHITES = {"uint8": 255.0, "uint16": 65535.0}
 _STEPS = 255 * 16
 # How far past its fitted range a band may go, as a share of that range, before it is clipped.
 _BAND_MARGIN = 0.5
+# A lone value this many times the others' range away from them is a fill, and sets no range.
+_FILL_GAP = 20
+# Rare objects past the range keep this much variance: more than averaged noise, less than phases.
+_TAIL_VARIANCE = 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,8 @@ class ColorScale:
     """The fitted map from pixels to planes. `low` and `span` hold one value for each channel.
 
     Values are first divided by `full_scale`, which is what makes 8 bits, 16 bits and floats agree.
+    Values past the range are clipped, but for a tail that rare bright or dark objects need: up to
+    `tail_reach` times the span further, they go on with `tail_slope`.
     """
 
     color: Color
@@ -40,6 +47,8 @@ class ColorScale:
     low: np.ndarray
     span: np.ndarray
     axes: np.ndarray
+    tail_reach: float = 0.0
+    tail_slope: float = 0.0
 
     def __post_init__(self) -> None:
         channels_fit = self.color == "bands" or (self.color == "srgb" and self.low.size in (1, 3))
@@ -73,9 +82,44 @@ class ColorScale:
             )  # fmt: skip
         else:
             self._convert_to_lab(pixels, full_scale, out, workers)
+        for channel in range(self.n_channels if self.tail_slope else 0):
+            excess = self._excess(pixels[..., channel], full_scale, channel)
+            plane, gain = (channel, 100) if self.color == "bands" else (0, 100 / self.n_channels)
+            out[plane] += excess.clip(-self.tail_reach, self.tail_reach) * (gain * self.tail_slope)
         if image.mask is not None:
             np.copyto(out, 0, where=~image.mask)
         return Planes(out, image.mask, self.color, self.axes)
+
+    def with_tail(self, images: Sequence[Image]) -> "ColorScale":
+        """With the tail that these images need. Things under 2×2 pixels are hot pixels."""
+        reach, excesses = 0.0, []
+        for image in images:
+            full_scale = self.full_scale * _conversion(image, self.dtype, self._middle)
+            for channel in self._passed_channels(image.pixels, full_scale):
+                excess = np.abs(self._excess(image.pixels[..., channel], full_scale, channel))
+                excess = excess if image.mask is None else np.where(image.mask, excess, 0)
+                squares = np.minimum(excess[1:], excess[:-1])
+                reach = max(
+                    reach, float(np.minimum(squares[:, 1:], squares[:, :-1]).max(initial=0))
+                )
+                excesses.append(excess[excess > 0])
+        if not reach:
+            return self
+        reach, area = min(reach, 1e6), sum(math.prod(image.shape) for image in images)
+        variance = sum(float(np.square(np.minimum(each, reach)).sum()) for each in excesses) / area
+        slope = min(math.sqrt(_TAIL_VARIANCE / variance), 1.0)
+        return replace(self, tail_reach=reach, tail_slope=slope)
+
+    def _passed_channels(self, pixels: np.ndarray, full_scale: float) -> list[int]:
+        """Those in which the least or the greatest of all values would pass the range."""
+        ends = np.array([np.fmin.reduce(pixels, None), np.fmax.reduce(pixels, None)])
+        return [c for c in range(self.n_channels) if self._excess(ends, full_scale, c).any()]
+
+    def _excess(self, values: np.ndarray, full_scale: float, channel: int) -> np.ndarray:
+        """How far values lie past those that are not clipped, as a share of the span."""
+        shares = np.nan_to_num(self._shares(values, full_scale, channel))
+        margin = _BAND_MARGIN if self.color == "bands" else 0
+        return shares - shares.clip(-margin, 1 + margin)
 
     def _scale_bands(
         self, pixels: np.ndarray, full_scale: float, out: np.ndarray, start: int, stop: int
@@ -125,11 +169,7 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     middle = float(np.abs(samples[0]).mean())
     factors = [_conversion(image, dtype, middle) for image in images]
     sample = np.hstack([each / factor for each, factor in zip(samples, factors, strict=True)])
-    ordered = np.sort(sample, axis=1)
-    skip = int(_OUTLIER_SHARE * ordered.shape[1])
-    ends = ordered[:, [skip, -1 - skip]]
-    flat = ends[:, 0] == ends[:, 1]
-    ends[flat] = ordered[flat][:, [0, -1]]
+    ends = np.array([_usual_range(ordered) for ordered in np.sort(sample, axis=1)])
     reach = np.abs(ends).max()
     full_scale = next((scale for scale in _FULL_SCALES if reach <= scale), float(reach))
     low, high = _unit(ends, full_scale).T
@@ -139,7 +179,18 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     if first.color == "bands":
         shares = ((_unit(sample, full_scale) - low[:, None]) / span[:, None]).clip(0, 1)
         axes[: len(low)] = principal_axes(shares, 3)
-    return ColorScale(first.color, dtype, full_scale, low, span, axes)
+    return ColorScale(first.color, dtype, full_scale, low, span, axes).with_tail(images)
+
+
+def _usual_range(ordered: np.ndarray) -> np.ndarray:
+    """The ends of sorted values, less outliers, and less a fill such as an undeclared −9999."""
+    first, last = ordered.searchsorted(ordered[0], "right"), ordered.searchsorted(ordered[-1])
+    if first < last:
+        least_gap = _FILL_GAP * (ordered[last - 1] - ordered[first]) or np.inf
+        start = first if ordered[first] - ordered[0] > least_gap else 0
+        ordered = ordered[start : last if ordered[-1] - ordered[last - 1] > least_gap else None]
+    skip = int(_OUTLIER_SHARE * len(ordered))
+    return ordered[[skip, -1 - skip] if ordered[skip] < ordered[-1 - skip] else [0, -1]]
 
 
 def _black_and_white(low: np.float32, high: np.float32, channels: int) -> np.ndarray:

@@ -13,7 +13,7 @@ def enlarge(
     """Rows `start` to `stop` of an image of `shape`, flat and padded to whole packs: (K, n)."""
     height, width = shape
     rows, columns = -(-height // cell), -(-width // cell)
-    if maps.shape[1] < rows or maps.shape[2] < columns or cell % 4:
+    if maps.shape[1] < rows or maps.shape[2] < columns or cell % 2:
         raise ValueError(f"maps {maps.shape} on cells of {cell} do not cover {shape}")
     count = (stop - start) * width
     out = np.empty((len(maps), whole_packs(count) + PACK), np.float32)
@@ -62,6 +62,12 @@ def _enlarge(
                 for x in range(cell):
                     line[x] = source[0]
                     line[columns * cell + x] = source[columns - 1]
+                if cell == 2:
+                    for x in range(columns - 1):
+                        left, rise = source[x], source[x + 1] - source[x]
+                        line[2 * x + 2] = left + rise * np.float32(0.25)
+                        line[2 * x + 3] = left + rise * np.float32(0.75)
+                    continue
                 if cell == 4:
                     for x in range(columns - 1):
                         left, rise = source[x], source[x + 1] - source[x]

@@ -136,7 +136,7 @@ def _blur(
 
 
 @helper
-def _falling_exp(values: np.ndarray) -> np.ndarray:
+def falling_exp(values: np.ndarray) -> np.ndarray:
     """Nearly `exp` of a pack that is at most 0: its series at 1/32 of the way, squared 5 times."""
     step = max(values, full(-_FARTHEST)) * (1 / 32)
     power = 1 + step * (1 + step * 0.5)
@@ -159,7 +159,7 @@ def _soften(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray, best: n
         for row in range(len(scores)):
             # Rounding must not let an earlier row draw level with the winner.
             ceiling = if_less(row, winner, 1 - 1e-6, 1)
-            share = min(_falling_exp(read(scores, row, at) - top), ceiling)
+            share = min(falling_exp(read(scores, row, at) - top), ceiling)
             write(shares, row, at, share)
             total += share
         factor = read(weights, 0, at) / total

@@ -10,7 +10,7 @@ MOST_BANDS = 1 << 16
 
 def scale_to_state(scale: ColorScale) -> dict[str, Any]:
     """Its values, under names that start with "scale."."""
-    names = "color", "dtype", "full_scale", "low", "span", "axes"
+    names = "color", "dtype", "full_scale", "low", "span", "axes", "tail_reach", "tail_slope"
     return {f"scale.{name}": getattr(scale, name) for name in names}
 
 
@@ -24,4 +24,6 @@ def scale_from_state(state: State) -> ColorScale:
         low=low,
         span=state.array("scale.span", len(low), least=0),
         axes=state.array("scale.axes", 3, len(low)),
+        tail_reach=state.number("scale.tail_reach", least=0, most=1e6),
+        tail_slope=state.number("scale.tail_slope", least=0, most=1),
     )

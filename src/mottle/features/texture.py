@@ -22,7 +22,6 @@ CELL = 4
 # How far past a cell its features look: the filters, then the filling of masked pixels.
 REACH = 8 + 12
 MOST_PLANES = 16
-MOST_FEATURES = 128
 _MARGIN = 8
 # First and second differences in four directions, two saddles, bright spots and dark spots.
 _ENERGIES = 12

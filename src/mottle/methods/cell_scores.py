@@ -5,7 +5,7 @@ the log density of its own colour. Saved models depend on every constant here: n
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -19,7 +19,7 @@ from mottle.compute.threads import run_bands
 from mottle.compute.vectors import write
 from mottle.core.errors import MottleError
 from mottle.core.image import Planes
-from mottle.core.state import State, up_to
+from mottle.core.state import State, prefixed, up_to
 from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between
 from mottle.features.enlarge import enlarge
@@ -33,6 +33,7 @@ from mottle.features.grids import (
     soften,
     winners,
 )
+from mottle.features.light import Light
 from mottle.features.texture import CELL, REACH, Describer, color_unit
 
 # Blurs in cells.
@@ -52,72 +53,6 @@ _ANYWHERE_SCORE = -1.0
 # Chroma that is novel to a model of grey images.
 _TINTED = 10.0
 _MOST_CLUSTERS = 300
-
-
-@dataclass(frozen=True)
-class Light:
-    """A flat-field correction, which brings a local level from `low` to `high` to their middle.
-
-    The level is a `power` mean under a Gaussian of `blur` cells. `dark` is added before dividing.
-    """
-
-    cell: int
-    power: float
-    blur: float
-    passes: int
-    dark: float
-    low: float
-    high: float
-
-    @classmethod
-    def from_state(cls, state: State, name: str) -> Self | None:
-        """The correction of this name, if the state has it."""
-        if not state.has(name):
-            return None
-        power = state.number(f"{name}.power", least=-16, most=16)
-        if abs(power) < 1:
-            raise MottleError(f"{name}.power must not lie between -1 and 1")
-        low = state.number(f"{name}.low", least=-2e4, most=2e4)
-        return cls(
-            cell=state.choice(f"{name}.cell", 8, 16, 32, 64, 128),
-            power=power,
-            blur=state.number(f"{name}.blur", least=0.5, most=4),
-            passes=state.whole(f"{name}.passes", most=2),
-            dark=state.number(f"{name}.dark", least=1, most=100),
-            low=low,
-            high=state.number(f"{name}.high", least=low, most=2e4),
-        )
-
-    def radius(self, side: int) -> int:
-        """How many pixels away `level` looks."""
-        return (self.passes * blur_radius(self.blur) + 2) * max(self.cell, side)
-
-    def level(self, lightness: np.ndarray, weights: np.ndarray, side: int) -> np.ndarray:
-        """The level (1, h, w), on cells no smaller, of lightness on cells of `side` pixels."""
-        if self.power != 1:  # Divided by a mid grey, so that powers stay within float32.
-            lightness = ((np.maximum(lightness, 0) + self.dark) / 50) ** self.power
-        cells = np.stack([lightness * weights, weights], dtype=np.float32)
-        for _ in range((self.cell // side).bit_length() - 1):
-            cells = halve(cells)
-        level = np.zeros_like(cells[:1])
-        for _ in range(self.passes):  # A second pass follows a ramp up to the image's border.
-            level += local_means(np.stack([cells[0] - level[0] * cells[1], cells[1]]), self.blur)
-        if self.power == 1:
-            return level
-        return np.maximum(level, 1e-20) ** (1 / self.power) * 50 - self.dark
-
-    def gain(self, level: np.ndarray) -> np.ndarray:
-        """The factor that corrects lightness under a level."""
-        middle = (self.low + self.high) / 2
-        return (middle + self._floor) / (level.clip(self.low, self.high) + self._floor)
-
-    def even_out(self, colors: np.ndarray, gain: np.ndarray) -> np.ndarray:
-        """A copy of planes (P, H, W), with the first corrected by a gain (H, W)."""
-        return np.concatenate([(colors[:1] + self._floor) * gain - self._floor, colors[1:]])
-
-    @property
-    def _floor(self) -> float:
-        return self.dark + max(-self.low, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,10 +84,8 @@ class CellScores:
     def to_state(self) -> dict[str, Any]:
         """All that applying needs, by name."""
         state = dict(vars(self))
-        for name in ("image_light", "pixel_light"):
-            if light := state.pop(name):
-                state |= {f"{name}.{key}": value for key, value in vars(light).items()}
-        return state.pop("describer").to_state() | state
+        lights = {name: state.pop(name) for name in ("image_light", "pixel_light")}
+        return state.pop("describer").to_state() | state | prefixed(**lights)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -216,6 +149,10 @@ class CellScores:
         """The side of the largest cells that any map is computed on."""
         lights = self.image_light, self.pixel_light
         return max(16, self.block, *(light.cell for light in lights if light))
+
+    def adapted(self, probes: Iterable[Planes]) -> Self:
+        """Itself: it takes every image's exposure as it is."""
+        return self
 
     def apply(self, planes: Planes, workers: int) -> "CellMaps":
         """Describe an image by the fitted classes."""

@@ -1,7 +1,7 @@
 """What the published method fits, and how it is applied to an image."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -169,6 +169,10 @@ class PaperClassifier:
     def alignment(self) -> int:
         """The nodes' stride."""
         return self.embedder.stride
+
+    def adapted(self, probes: Iterable[Planes]) -> Self:
+        """Itself: it takes every image's exposure as it is."""
+        return self
 
     def apply(self, planes: Planes, workers: int) -> "PaperMaps":
         """Describe an image by the fitted classes."""

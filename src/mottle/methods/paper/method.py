@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mottle.clustering.cmeans import fuzzy_cmeans
-from mottle.clustering.seeds import choose_seeds
+from mottle.clustering.seeds import choose_seeds, fill_empty
 from mottle.clustering.sweep import converge
 from mottle.compute.packs import padded
 from mottle.core.errors import MottleError, check_number, check_whole
@@ -210,13 +210,5 @@ class Paper:
             n_init=_STARTS if count <= _MOST_CHOSEN else 1, rng=rng, workers=1,
         )  # fmt: skip
         centers, labels = fitted.centers.astype(np.float32), fitted.labels
-        for _ in range(count):
-            empty = np.flatnonzero(np.bincount(labels, minlength=count) == 0)
-            if len(empty) == 0:
-                break
-            gaps = np.square(points - centers[labels]).sum(axis=1)
-            if gaps.max() == 0:
-                break
-            centers[empty[0]] = points[gaps.argmax()]
-            labels[np.square(points - centers[empty[0]]).sum(axis=1) < gaps] = empty[0]
+        fill_empty(points, centers, labels)
         return centers[np.argsort(-np.bincount(labels, minlength=count), kind="stable")]

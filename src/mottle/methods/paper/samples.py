@@ -51,7 +51,7 @@ def _spread_picks(
 ) -> list[np.ndarray]:
     """For each of several lists, indices into it: `size` in all, one from each equal stretch."""
     starts = np.cumsum([0, *counts])
-    picks = spread(starts[-1], starts[-1] if size is None else size, rng, jitter=1)
+    picks = spread(starts[-1], starts[-1] if size is None else size, rng)
     parts = np.split(picks, np.searchsorted(picks, starts[1:-1]))
     return [part - start for part, start in zip(parts, starts, strict=False)]
 

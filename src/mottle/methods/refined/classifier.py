@@ -1,113 +1,85 @@
 """What the default method fits."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mottle.core.errors import MottleError, check_number, check_table, check_whole
-from mottle.features.color import Planes
-from mottle.features.texture import MOST_PLANES, REACH, Describer
-from mottle.methods.refined.colors import Gaussians
-from mottle.methods.refined.lighting import Lighting
+from mottle.core.image import Planes
+from mottle.core.state import State, prefixed, up_to
+from mottle.methods.refined.correction import Correction
+from mottle.methods.refined.embedder import MOST_AXES, Embedder
+from mottle.methods.refined.maps import RefinedMaps
 from mottle.methods.refined.novelty import Familiar
-from mottle.methods.refined.pixel_classes import ANYWHERE
-from mottle.methods.refined.retouch import LIGHT_CELL, Retouch
-from mottle.methods.refined.scorer import MOST_CLUSTERS, CellScorer, block_side
-from mottle.methods.refined.seeding import Embedder
-
-if TYPE_CHECKING:
-    from mottle.methods.refined.maps import RefinedMaps
-
-
-@dataclass(frozen=True, eq=False)
-class ClassColors:
-    """The classes' `Gaussians` over retouched pixels, which count `strength` times."""
-
-    retouch: Retouch
-    means: np.ndarray
-    deviations: np.ndarray
-    least: float
-    strength: float
-
-    def __post_init__(self) -> None:
-        check_table("the classes' colours", self.means, (MOST_CLUSTERS, MOST_PLANES))
-        check_table("the spreads of their colours", self.deviations, self.means.shape)
-        check_number("the least density", self.least, least=-1e4, most=1e4)
-        check_number("the strength of colour", self.strength, least=0, most=100)
-        if self.deviations.shape != self.means.shape or self.deviations.min() < 1e-3:
-            raise MottleError("the classes' colours and their spreads do not match")
-
-    def add_to(self, scores: np.ndarray, colors: np.ndarray) -> np.ndarray:
-        """In place: add to scores (K, n) the evidence of retouched pixels (P, n)."""
-        gaussians = Gaussians(self.means, self.deviations, float(self.least))
-        return gaussians.add_to(scores, colors, self.strength)
+from mottle.methods.refined.view import block_side
 
 
 @dataclass(frozen=True, eq=False)
 class RefinedClassifier:
-    """Class k's log membership at a pixel is row `rows[k]` of the cells' scores plus its colour's.
+    """A pixel's memberships are those of fuzzy c-means, with `centers` (K, d) in the embedding.
 
-    Classes past `len(rows)` are never given: the fit had too few distinct pixels for them.
+    Classes past `len(centers)` are never given: the fit had too few distinct pixels for them.
+    `scaling` (3 to 8, d) takes the embedding to its principal coordinates, in units of L.
     """
 
-    recipe: ClassVar[str] = "cell_scores"
-    describer: Describer
+    recipe: ClassVar[str] = "pooled"
+    correction: Correction
     embedder: Embedder
-    scorer: CellScorer
-    rows: np.ndarray
-    colors: ClassColors
-    familiar: Familiar
     n_classes: int
-    lighting: Lighting | None
+    centers: np.ndarray
+    m: float
+    scaling: np.ndarray
+    familiar: Familiar
 
-    def __post_init__(self) -> None:
-        check_whole("n_classes", self.n_classes, most=MOST_CLUSTERS)
-        rows = self.rows
-        listed = rows.ndim == 1 and rows.dtype.kind == "i" and 0 < len(rows) <= self.n_classes
-        if not (listed and rows.min() >= ANYWHERE and rows.max() < self.scorer.count):
-            raise MottleError("the classes do not match the discriminants")
-        maps = self.scorer.discriminants, self.embedder.axes, self.familiar.whiten
-        if any(each.shape[1] != self.describer.size + 1 for each in maps):
-            raise MottleError("the discriminants or the embedding do not match the features")
-        if self.colors.means.shape != (len(rows), self.describer.n_planes):
-            raise MottleError("the classes' colours do not match the classes")
+    def to_state(self) -> dict[str, Any]:
+        """All that applying needs, by name."""
+        state = dict(vars(self))
+        parts = state.pop("correction").to_state() | state.pop("embedder").to_state()
+        return prefixed(familiar=state.pop("familiar")) | parts | state
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The classifier whose `to_state` gave these values."""
+        correction, n_classes = Correction.from_state(state), state.whole("n_classes")
+        embedder = Embedder.from_state(state, correction.describer)
+        return cls(
+            correction=correction,
+            embedder=embedder,
+            n_classes=n_classes,
+            centers=state.array("centers", up_to(n_classes), embedder.size),
+            m=state.number("m", least=1.01, most=100),
+            scaling=state.array("scaling", range(3, MOST_AXES + 1), embedder.size),
+            familiar=Familiar.from_state(state, correction.describer.size, embedder.size),
+        )
 
     @property
     def window(self) -> int:
         """The side of the area over which texture is judged, in pixels."""
-        return self.scorer.window
+        return self.embedder.window
 
     @property
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
-        cell = self.scorer.cell
-        reach = max((self.scorer.radius + 2) * cell + REACH, self.colors.retouch.radius(cell))
-        return reach + (self.lighting.radius if self.lighting else 0)
+        light = self.correction.light
+        return self.embedder.halo + (light.radius(1) if light else 0)
 
     @property
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
-        return max(block_side(self.window), LIGHT_CELL, self.lighting.cell if self.lighting else 1)
+        light = self.correction.light
+        return max(block_side(self.window), light.cell if light else 1)
 
-    def to_state(self) -> dict[str, Any]:
-        """The state of the `CellScores` that gives these maps."""
-        from mottle.methods.cell_scores import CellScores, Light
+    def adapted(self, probes: Iterable[Planes]) -> Self:
+        """Set to the image that these crops come from, which are read only if that is free."""
+        correction, embedder = self.correction, self.embedder
+        if not (correction.exposure or embedder.drift) or not (crops := list(probes)):
+            return self
+        correction = correction.at(correction.measure(crops))
+        if embedder.drift:
+            embedder = embedder.at(embedder.measure([correction.view(crop, 1) for crop in crops]))
+        return replace(self, correction=correction, embedder=embedder)
 
-        scorer, colors, wide, retouch = self.scorer, self.colors, self.lighting, self.colors.retouch
-        ends = retouch.light - retouch.light_range, retouch.light + retouch.light_range
-        image_light = Light(wide.cell, 1.0, 3.5, 2, 16.0, wide.low, wide.high) if wide else None
-        pixel_light = Light(LIGHT_CELL, retouch.power, retouch.blur, 1, 10.0, *ends)
-        return CellScores(
-            self.describer, image_light, pixel_light if retouch.light_range else None,
-            self.n_classes, scorer.window, scorer.discriminants, scorer.groups,
-            self.rows.astype(np.int64), scorer.depth, retouch.denoise,
-            colors.means, colors.deviations, colors.least, colors.strength,
-            **vars(self.embedder), **vars(self.familiar),
-        ).to_state()  # fmt: skip
-
-    def apply(self, planes: Planes, workers: int) -> "RefinedMaps":
+    def apply(self, planes: Planes, workers: int) -> RefinedMaps:
         """Describe an image by the fitted classes."""
-        from mottle.methods.refined.maps import RefinedMaps
-
         return RefinedMaps(self, planes, workers)

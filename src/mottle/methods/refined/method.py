@@ -8,12 +8,10 @@ import numpy as np
 
 from mottle.core.errors import MottleError, check_number
 from mottle.core.image import Planes
-from mottle.features.texture import fit_describer
 from mottle.methods.refined.classifier import RefinedClassifier
-from mottle.methods.refined.fitting import fit_classifier
+from mottle.methods.refined.embedder import MOST_WINDOW
+from mottle.methods.refined.fitting import Fit
 from mottle.methods.refined.maps import RefinedMaps
-from mottle.methods.refined.pyramid import Pyramid
-from mottle.methods.refined.scorer import MOST_WINDOW
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,6 @@ class Refined:
     ) -> tuple[RefinedClassifier, RefinedMaps]:
         """Fit on images or crops of them, and describe the first."""
         n_classes, window = n_classes and int(n_classes), window and int(window)
-        pyramid = Pyramid(fit_describer(images), images, window, workers)
-        classifier, scores = fit_classifier(pyramid, n_classes, window, self.texture_weight, rng)
-        features = pyramid.grids(classifier.scorer.cell)[0]
-        computed = {"colors": pyramid.colors[0], "features": features, "cell_scores": scores}
-        return classifier, RefinedMaps(classifier, images[0], workers, **computed)
+        fit = Fit(images, n_classes, window, self.texture_weight, rng, workers)
+        classifier, first = fit.run()
+        return classifier, RefinedMaps(classifier, images[0], workers, first)

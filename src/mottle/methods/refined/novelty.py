@@ -1,53 +1,80 @@
-"""Tell features that are unlike all those of the fit."""
+"""Tell windows that are unlike all those of the fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from mottle.clustering.seeds import choose_seeds
+from mottle.compute.packs import padded
 from mottle.compute.products import matmul
-from mottle.core.errors import MottleError, check_table
+from mottle.core.errors import MottleError
+from mottle.core.state import State, up_to
 from mottle.embedding.stress import distances_between
-from mottle.embedding.whitening import whitener
+from mottle.embedding.whitening import Moments, whitener
 from mottle.features.grids import flat
-from mottle.features.texture import MOST_FEATURES
-from mottle.methods.refined.partition import Partition
-from mottle.methods.refined.scorer import MOST_CLUSTERS
+from mottle.features.places import spread
+from mottle.methods.refined.pairs import Grid, Pairs
 
-# A class reaches this much further than all but the farthest share of its own blocks.
-_MARGIN, _FARTHEST_SHARE = 1.5, 0.01
-_LEAST_RADIUS = 3.0
+_SAMPLE = 768
+_LANDMARKS = 24
+# Differences of a feature under this are never novel.
+_FAINT = 0.05
+# The familiar reaches this many times as far as the fit's windows nearly all do.
+_MARGIN = 1.3
+# In the embedding it reaches this much further, as a share of the spread.
+_LEEWAY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Familiar:
-    """Balls with `centers` (R, D) and `radii` (R,) that hold the fit's whitened features."""
+    """Where the fit's windows and pixels lie.
+
+    After `whiten` (D, D), windows are within 1 of the `landmarks` (L, D). A mere shift of colour
+    would be lost among so many features, so `box` (2, d) holds the embedding's middle and reach.
+    """
 
     whiten: np.ndarray
-    centers: np.ndarray
-    radii: np.ndarray
-
-    def __post_init__(self) -> None:
-        check_table("the whitening", self.whiten, (MOST_FEATURES, MOST_FEATURES))
-        check_table("the classes' centres", self.centers, (MOST_CLUSTERS, MOST_FEATURES))
-        check_table("the classes' radii", self.radii, (MOST_CLUSTERS,))
-        if self.centers.shape != (len(self.radii), len(self.whiten)) or self.radii.min() < 1e-3:
-            raise MottleError("the classes' centres and radii do not match")
+    landmarks: np.ndarray
+    box: np.ndarray
 
     @classmethod
-    def fit(cls, partition: Partition) -> "Familiar":
-        """Put a ball round each cluster's means over the window."""
-        sample, whiten = partition.sample, whitener(partition.spread)
-        centers = (partition.means @ whiten.T).astype(np.float32)
-        points = matmul(whiten, flat(sample.smooth).take(sample.few_places, axis=1))
-        own = partition.labels.take(sample.few_places) == np.arange(len(centers))[:, None]
-        distances = np.sort(distances_between(centers, points) * own, axis=1)
-        skipped = (_FARTHEST_SHARE * own.sum(axis=1)).astype(np.intp)
-        radii = np.maximum(
-            _MARGIN * distances[np.arange(len(centers)), -1 - skipped], _LEAST_RADIUS
-        )
-        return cls(sample.uncentred(whiten), centers, radii)
+    def fit(cls, grids: Sequence[Grid], embedded: np.ndarray, rng: np.random.Generator) -> Self:
+        """Windows lie at Mahalanobis distances, under the covariance between nearby ones."""
+        whiten = whitener(Moments(flat(Pairs.draw(grids, 2, rng, _SAMPLE).steps)).mean(), _FAINT)
+        count = -(-_SAMPLE // len(grids))
+        windows = [flat(means).take(spread(own > 0, count, rng), axis=1) for means, own in grids]
+        points = matmul(whiten, np.hstack(windows))
+        columns, weights = padded(points), padded(np.ones_like(points[:1]))
+        landmarks = columns.T[choose_seeds(columns, weights, _LANDMARKS, rng)]
+        distances = distances_between(landmarks, points).min(axis=0)
+        radius = np.float32(_MARGIN * max(_ends(distances)[1], 3))
+        low, high = _ends(embedded)
+        box = np.array([(low + high) / 2, _MARGIN * (high - low) / 2 + _LEEWAY])
+        return cls(whiten.astype(np.float32, order="C") / radius, landmarks / radius, box)
 
-    def novelty(self, means: np.ndarray) -> np.ndarray:
-        """For features (D, n), the distance to the nearest ball's centre in its radii."""
-        points = matmul(self.whiten[:, :-1], means, self.whiten[:, -1].copy())
-        return (distances_between(self.centers, points) / self.radii[:, None]).min(axis=0)
+    @classmethod
+    def from_state(cls, state: State, n_features: int, n_dimensions: int) -> Self:
+        """The one of a classifier's state."""
+        box = state.array("familiar.box", 2, n_dimensions)
+        if box[1].min() < 1e-6:
+            raise MottleError("familiar.box is empty")
+        whiten = state.array("familiar.whiten", n_features, n_features)
+        return cls(whiten, state.array("familiar.landmarks", up_to(_LANDMARKS), n_features), box)
+
+    def of_windows(self, means: np.ndarray) -> np.ndarray:
+        """(1, h, w): the novelty of windows' features (D, h, w)."""
+        distances = distances_between(self.landmarks, matmul(self.whiten, flat(means)))
+        return distances.min(axis=0).reshape(1, *means.shape[1:])
+
+    def of_cells(self, cells: np.ndarray) -> np.ndarray:
+        """(1, h, w): the novelty of cells (d, h, w) in the embedding."""
+        middle, reach = self.box[..., None, None]
+        return (np.abs(cells - middle) / reach).max(axis=0, keepdims=True)
+
+
+def _ends(values: np.ndarray) -> np.ndarray:
+    """The first and the last percentile along the last axis."""
+    skipped = values.shape[-1] // 100
+    return np.sort(values)[..., [skipped, -1 - skipped]].T

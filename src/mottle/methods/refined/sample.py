@@ -1,118 +1,105 @@
-"""The blocks that classes are fitted on: a bounded part of all the images, laid out as one grid."""
+"""The pixels that the classes are fitted on."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from mottle.compute.products import BLOCK
-from mottle.features.grids import blur, flat, grid_shape, local_means
-from mottle.features.places import spread
-from mottle.features.texture import CELL
-from mottle.methods.refined.pyramid import Pyramid
-from mottle.methods.refined.scorer import block_side
+from mottle.embedding.stress import distances_between
+from mottle.features.grids import flat
+from mottle.methods.refined.embedder import MOST_AXES, Embedded
 
-# More blocks than this are sampled by patches, or by one patch an image where that is more.
-_MOST_BLOCKS = 32_768
-_PATCH = 28
-# Empty blocks between patches, which no blur crosses.
-_GAP = 4
-_COVARIANCE_BLOCKS = 1280
-# Above this many pixels, blocks of one cell are too slow, and are kept for the smallest windows.
-_SMALL_IMAGE, _SMALL_WINDOW = 100_000, 12
-# The blur that makes a window's mean, in quarters of the window.
-WINDOW_BLUR = 1.2
+_POINTS = 4096
+_POINTS_PER_CLASS = 64
+# A pixel is compared with the cells this far away on either side, to see if it is their blend.
+_BLEND_LAG = 2
+# It counts half where the product of its steps to the two is this many times the noise.
+_BLEND_SLOPE = 10.0
 
 
-class BlockSample:
-    """Centred features on a grid of blocks, raw and at two widths of blur.
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Pixels in the embedding: `points` (d, n), and `weights` (n,) that sum to 1.
 
-    Attributes
-    ----------
-    reach : float
-        A quarter of the window, in blocks.
-    places, few_places : (n,) integers
-        The flat places of the valid blocks, and of enough of them for a covariance.
-    nearby_valid : (n,) float32
-        The valid share of each one's neighbourhood (a blur of `nearby_blur` blocks),
-        or the usual share if that is more.
-    mean : (D,) float32
-        What was taken from the features.
-    weighted : (D + 1, h, w)
-        The features times each block's share of valid pixels, and that share.
-    colors : (P, h·w)
-        One pixel of each block.
-    smooth : (D, h, w)
-        The features' means over the window.
-    rows : (h·w, ≥D)
-        Their means over half the window, one block a row, with columns of 0 to fill a vector.
+    `slopes` is large for a pixel that is a blend of two sides, and `lightness` is its first plane.
     """
 
-    def __init__(self, pyramid: Pyramid, window: int, rng: np.random.Generator) -> None:
-        block = block_side(window)
-        if pyramid.area > _SMALL_IMAGE and window >= _SMALL_WINDOW:
-            block = max(block, 2 * CELL)
-        self.reach = reach = max(window / (4 * block), 0.4)
-        pixels = [each[:, ::block, ::block] for each in pyramid.colors]
-        self.weighted, colors = _lay_out(pyramid.grids(block), pixels, rng)
-        self.colors = flat(colors)
-        self.weights = self.weighted[-1]
-        totals = flat(self.weighted).sum(axis=1)
-        self.mean = totals[:-1] / totals[-1]
-        self.weighted[:-1] -= self.mean[:, None, None] * self.weights
-        self.valid = self.weights >= 0.5 * self.weights.max()
-        self.places = np.flatnonzero(self.valid)
-        self.nearby_blur = max(reach, 0.8)
-        nearby = blur(self.valid[None].astype(np.float32), self.nearby_blur).take(self.places)
-        self.nearby_valid = np.maximum(nearby, nearby.mean())
-        self.smooth = local_means(self.weighted, WINDOW_BLUR * reach)
-        self.rows = as_rows(flat(local_means(self.weighted, WINDOW_BLUR / 2 * reach)))
-        self.few_places = spread(self.places, _COVARIANCE_BLOCKS, rng)
-        self.few_rows = self.rows.take(self.few_places, axis=0)
+    points: np.ndarray
+    weights: np.ndarray
+    slopes: np.ndarray
+    lightness: np.ndarray
 
-    def uncentred(self, weights: np.ndarray, biases: np.ndarray | float = 0) -> np.ndarray:
-        """A linear map (K, D) of centred features, as one (K, D + 1) of weighted features."""
-        return np.column_stack([weights, biases - weights @ self.mean]).astype("float32", order="C")
+    @classmethod
+    def draw(
+        cls, images: Sequence[Embedded], n_classes: int | None, rng: np.random.Generator
+    ) -> Self:
+        """Half of the pixels evenly, and half by their squared distance from the mean.
 
+        So a few bright cells are in the sample, and their weights keep them as rare as they are.
+        """
+        count = max(_POINTS, _POINTS_PER_CLASS * (n_classes or 0))
+        odds = [i.shares * (1 + np.einsum("dyx,dyx->yx", i.cells, i.cells)) for i in images]
+        total = sum(float(each.sum()) for each in odds)
+        parts = []
+        for image, own in zip(images, odds, strict=True):
+            rows, columns, weights = _draw(image, own, math.ceil(count * own.sum() / total), rng)
+            points = image.at(rows, columns)
+            slopes = _slopes(image, points, rows, columns)
+            parts.append((points, weights, slopes, image.view.colors[0, rows, columns]))
+        points, weights, slopes, lightness = (np.hstack(each) for each in zip(*parts, strict=True))
+        return cls(points, (weights / weights.sum()).astype(np.float32), slopes, lightness)
 
-def as_rows(columns: np.ndarray) -> np.ndarray:
-    """Points (D, n) as rows (n, ≥D) that are wide enough to multiply without a copy."""
-    rows = np.zeros((columns.shape[1], max(len(columns), BLOCK)), np.float32)
-    rows[:, : len(columns)] = columns.T
-    return rows
+    def without_blends(self, noise: float) -> Self:
+        """Every other point, with little weight for blends that stand out from the noise."""
+        step = slice(None, None, 1 + (len(self.weights) > _POINTS // 2))
+        purity = 1 / (1 + np.square(self.slopes / (_BLEND_SLOPE * noise)))
+        weights = (self.weights * purity)[step].astype(np.float32)
+        points = np.ascontiguousarray(self.points[:, step])
+        return type(self)(points, weights / weights.sum(), self.slopes[step], self.lightness[step])
 
+    def principal_axes(self) -> np.ndarray:
+        """Classical scaling: axes (3 to 8, d), with rows of 0 where d is under 3."""
+        centred = self.points - (self.points * self.weights).sum(axis=1, keepdims=True)
+        spread = np.einsum("in,jn->ij", centred * self.weights, centred)
+        axes = np.linalg.eigh(spread)[1].T[::-1][:MOST_AXES]
+        axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+        return np.pad(axes, ((0, max(3 - len(axes), 0)), (0, 0))).astype(np.float32, order="C")
 
-def _lay_out(
-    grids: Sequence[np.ndarray], pixels: Sequence[np.ndarray], rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Stack the images' blocks, or patches of them, one under another with gaps between."""
-    pieces = [(index, 0, 0, each.shape[1], each.shape[2]) for index, each in enumerate(pixels)]
-    widest = max(piece[4] for piece in pieces)
-    if widest * sum(piece[3] for piece in pieces) > _MOST_BLOCKS:
-        pieces = _patches(grids, pixels, rng)
-        widest = max(piece[4] for piece in pieces)
-    shape = grid_shape(sum(piece[3] + _GAP for piece in pieces) - _GAP, widest)
-    weighted, colors = (np.zeros((len(each[0]), *shape), np.float32) for each in (grids, pixels))
-    row = 0
-    for index, top, left, height, width in pieces:
-        source = np.s_[:, top : top + height, left : left + width]
-        weighted[:, row : row + height, :width] = grids[index][source]
-        colors[:, row : row + height, :width] = pixels[index][source]
-        row += height + _GAP
-    return weighted, colors
+    def distances(self, centers: np.ndarray) -> np.ndarray:
+        """(K, n): from each centre to each point."""
+        return distances_between(centers, self.points)
 
 
-def _patches(
-    grids: Sequence[np.ndarray], pixels: Sequence[np.ndarray], rng: np.random.Generator
-) -> list[tuple[int, int, int, int, int]]:
-    """Image, top, left, height and width of patches that have a valid block, spread evenly."""
-    patches = []
-    for index, (grid, each) in enumerate(zip(grids, pixels, strict=True)):
-        height, width = each.shape[1:]
-        tops, lefts = np.arange(0, height, _PATCH), np.arange(0, width, _PATCH)
-        filled = np.maximum.reduceat(np.maximum.reduceat(grid[-1], tops), lefts, axis=1)
-        patches += [
-            (index, top, left, min(_PATCH, height - top), min(_PATCH, width - left))
-            for top, left in (np.argwhere(filled) * _PATCH).tolist()
-        ]
-    count = max(_MOST_BLOCKS // _PATCH**2, len(grids))
-    return [patches[index] for index in spread(len(patches), count, rng)]
+def _draw(
+    image: Embedded, odds: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows and columns of valid pixels in cells that are drawn by their odds, and their weights."""
+    (height, width), mask, cell = image.view.shape, image.view.mask, image.embedder.cell
+    if image.shares.sum() * cell**2 <= count:
+        rows, columns = np.nonzero(np.ones((height, width), bool) if mask is None else mask)
+        return rows, columns, np.ones(len(rows))
+    ends = np.cumsum(odds, dtype=np.float64)
+    places = ends.searchsorted((np.arange(count) + rng.random(count)) * (ends[-1] / count))
+    corners = np.array(np.divmod(places, odds.shape[1])) * cell
+    rows, columns = np.minimum(
+        corners + rng.integers(0, cell, (2, count)), np.c_[[height - 1, width - 1]]
+    )
+    weights = image.shares.take(places) / odds.take(places) * (ends[-1] / count * cell**2)
+    valid = slice(None) if mask is None else mask[rows, columns]
+    return rows[valid], columns[valid], weights[valid]
+
+
+def _slopes(
+    image: Embedded, points: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """The product of each pixel's steps from one side and to the other. A thin line's is 0."""
+    cells, shares, width = flat(image.cells), image.shares.ravel(), image.shares.shape[1]
+    here = rows // image.embedder.cell * width + columns // image.embedder.cell
+    slopes = np.zeros(len(here), np.float32)
+    for offset in (_BLEND_LAG, _BLEND_LAG * width):
+        before, after = (here - offset).clip(0), (here + offset).clip(max=len(shares) - 1)
+        rises = (points - cells.take(before, axis=1)) * (cells.take(after, axis=1) - points)
+        slopes += rises.sum(axis=0).clip(0) * (shares[before] * shares[after] > 0)
+    return slopes

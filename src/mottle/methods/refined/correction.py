@@ -1,0 +1,63 @@
+"""Bring an image's colours to the model's exposure and to even light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mottle.core.image import Planes
+from mottle.core.state import State, prefixed
+from mottle.features.enlarge import enlarge
+from mottle.features.light import Light
+from mottle.features.texture import CELL, Describer
+from mottle.methods.refined.exposure import Exposure, Levels
+from mottle.methods.refined.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """The planes that are described, and what is done to them first.
+
+    `exposure` and `light` are set if the fit's images showed the need. `line` holds the gains and
+    offsets for the one image that it is set to, and is not saved.
+    """
+
+    describer: Describer
+    exposure: Exposure | None = None
+    light: Light | None = None
+    line: np.ndarray | None = None
+
+    def to_state(self) -> dict[str, Any]:
+        """Its values, for a classifier's state."""
+        return self.describer.to_state() | prefixed(exposure=self.exposure, light=self.light)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The correction whose `to_state` gave these values."""
+        describer = Describer.from_state(state)
+        exposure = Exposure.from_state(state, "exposure", describer.n_planes)
+        return cls(describer, exposure, Light.from_state(state, "light"))
+
+    def measure(self, crops: Sequence[Planes]) -> Levels | None:
+        """The levels of the colours of the image that these crops come from."""
+        return Levels.measure(
+            [Correction(self.describer).view(crop, 1).means(CELL) for crop in crops]
+        )
+
+    def at(self, levels: Levels | None) -> Self:
+        """Set to an image with these levels."""
+        return replace(self, line=self.exposure.line(levels) if self.exposure else None)
+
+    def view(self, planes: Planes, workers: int) -> View:
+        """An image's corrected colours."""
+        colors, (height, width) = self.describer.colors(planes), planes.shape
+        view = View(self.describer, colors, planes.mask, workers)
+        if self.line is not None:
+            gains, offsets = self.line[..., None, None]
+            colors = (colors * gains + offsets) * view.valid
+        if light := self.light:
+            gain = light.gain(light.level(colors[0], view.valid, 1))
+            gain = enlarge(gain, light.cell, planes.shape, 0, height)[0, : height * width]
+            colors = light.even_out(colors, gain.reshape(planes.shape)) * view.valid
+        return View(self.describer, colors, planes.mask, workers)

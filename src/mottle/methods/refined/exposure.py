@@ -1,0 +1,130 @@
+"""Tell images that differ in gain, offset or stain from images that differ in what they show.
+
+An image's levels are read at its edges. Both phases meet there, whatever share of the area each
+has. And exposure is the same all over an image, while its content is not. So levels are corrected
+only where they differ more between images than between the parts of one.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from mottle.clustering.cmeans import fuzzy_cmeans
+from mottle.core.state import State
+from mottle.methods.refined.pairs import Grid, Pairs
+
+_PAIRS = 8192
+# The parts of an image that are compared, and the count of classes where none is given.
+_PARTS = 4
+# The steps at this quantile are edges. Larger ones, as at debris, count no more.
+_EDGE_QUANTILE = 0.98
+# A step counts half at this share of their square.
+_HALF_EDGE = 0.25
+# The quantiles that give an image's levels. Those further out are debris.
+_QUANTILES = np.linspace(0.15, 0.85, 16)
+# An image shows its exposure if its variance is this many times that between neighbouring cells.
+_LEAST_CLARITY = 2.0
+# Levels are known to this share of their spread at best.
+_PRECISION = 0.04
+# A plane begins to be free where its levels vary this many times more between images than within.
+_LEAST_RATIO = 4.0
+# Correcting must lower the scatter about shared classes by this share.
+_LEAST_GAIN = 0.03
+# An image that needs this many times the fit's usual gain lacks its edges, and is left alone.
+_GAIN_MARGIN = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The middle and the log spread (2, P) of the values at one image's edges.
+
+    `parts` holds the same for each quarter of the image, and `values` (n, P) a sample of it.
+    """
+
+    whole: np.ndarray
+    parts: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def measure(cls, crops: Sequence[Grid]) -> Self | None:
+        """From maps of crops of one image, in units like L. None if it shows only noise."""
+        near, far = (Pairs.draw(crops, lag, np.random.default_rng(0), _PAIRS) for lag in (1, 2))
+        if near.clarity <= _LEAST_CLARITY or not far.steps.any():
+            return None
+        squares = np.square(far.steps).sum(axis=0)
+        excess = np.square(squares / (_HALF_EDGE * np.quantile(squares, _EDGE_QUANTILE) + 1e-6))
+        weights = excess / (1 + excess) + 1e-9
+        ends = far.values[:, None] + np.hstack([far.steps, np.zeros_like(far.steps)])
+        edges = np.vstack([ends, np.tile(weights, (1, 2, 1))]).T.reshape(-1, len(ends) + 1)
+        parts = [_levels(part) for part in np.array_split(edges, _PARTS)]
+        return cls(_levels(edges), np.array(parts), far.values.T[::16])
+
+
+def _levels(edges: np.ndarray) -> np.ndarray:
+    """From the means of the lower and the upper half of values, whose last column is weights."""
+    values, weights = edges[:, :-1], edges[:, -1]
+    quantiles = np.quantile(values, _QUANTILES, axis=0, weights=weights, method="inverted_cdf")
+    low, high = np.mean(np.split(quantiles, 2), axis=1)
+    return np.array([(low + high) / 2, np.log1p(high - low)])
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """The `levels` (2, P) that images are brought to, each by its share `freedom` (2, P)."""
+
+    levels: np.ndarray
+    freedom: np.ndarray
+    most_log_gain: float
+
+    @classmethod
+    def fit(
+        cls, batch: Iterable[Levels | None], n_classes: int | None, *, gains: bool
+    ) -> Self | None:
+        """An exposure for a batch whose images differ in offset and, if allowed, in gain."""
+        images = [image for image in batch if image]
+        if len(images) < 2:
+            return None
+        wholes = np.array([image.whole for image in images], np.float32)
+        levels = np.median(wholes, axis=0)
+        within = np.median([image.parts[:, 0].var(axis=0, ddof=1) for image in images], axis=0)
+        ratios = wholes[:, 0].var(axis=0, ddof=1) / (within + (_PRECISION * np.exp(levels[1])) ** 2)
+        freedom = np.outer([1, gains], np.clip(ratios / _LEAST_RATIO - 1, 0, 1))
+        most_log_gain = np.log(_GAIN_MARGIN) + 2 * np.median(np.abs(wholes - levels)[:, 1, 0])
+        free = cls(levels, freedom.astype(np.float32), float(most_log_gain))
+        # Images that each lack a phase have other levels, yet share their classes as they are.
+        fixed = replace(free, freedom=0 * free.freedom)
+        before, after = (each._scatter(images, n_classes or _PARTS) for each in (fixed, free))
+        return free if before - after > _LEAST_GAIN else None
+
+    @classmethod
+    def from_state(cls, state: State, name: str, n_planes: int) -> Self | None:
+        """The exposure of this name, if the state has it."""
+        if not state.has(name):
+            return None
+        return cls(
+            levels=state.array(f"{name}.levels", 2, n_planes),
+            freedom=state.array(f"{name}.freedom", 2, n_planes, least=0, most=1),
+            most_log_gain=state.number(f"{name}.most_log_gain", least=0, most=30),
+        )
+
+    def line(self, image: Levels | None) -> np.ndarray | None:
+        """The gains and offsets (2, P) that bring an image here, if it shows its own exposure."""
+        if image is None or abs(self.levels[1, 0] - image.whole[1, 0]) > self.most_log_gain:
+            return None
+        shifts, log_gains = (self.levels - image.whole) * self.freedom
+        gains = np.exp(log_gains.clip(-self.most_log_gain, self.most_log_gain))
+        return np.array([gains, image.whole[0] * (1 - gains) + shifts], np.float32)
+
+    def _scatter(self, images: Sequence[Levels], count: int) -> float:
+        """The mean log scatter of the images about shared centres, each in its own units."""
+        lines = [(1, 0) if (line := self.line(image)) is None else line for image in images]
+        values = [i.values * gain + offset for i, (gain, offset) in zip(images, lines, strict=True)]
+        points = np.vstack(values)
+        fitted = fuzzy_cmeans(points, min(count, len(points)), m=1.5, rng=0, workers=1)
+        ends = np.cumsum([len(each) for each in values])[:-1]
+        gaps = zip(np.split(points - fitted.centers[fitted.labels], ends), lines, strict=True)
+        return float(
+            np.mean([np.log(np.square(own / line[0]).mean() + 1e-6) for own, line in gaps])
+        )

@@ -1,0 +1,162 @@
+"""Find the window, and the directions in which texture varies more than it would by chance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mottle.compute.products import matmul
+from mottle.compute.threads import run_each
+from mottle.embedding.whitening import structured_axes
+from mottle.features.grids import flat
+from mottle.features.texture import CELL
+from mottle.methods.refined.lighting import fit_terms, quadratic_terms
+from mottle.methods.refined.pairs import Grid, Pairs
+from mottle.methods.refined.view import View, block_side
+
+_WINDOWS = (8, 16, 32, 64, 128)
+_USUAL_WINDOW = 32
+# Another window must show this many times the structure that the usual one does.
+_MARGIN = 1.4
+# An image's side holds at least this many windows.
+_LEAST_ACROSS = 12
+# Windows are compared with those this many blocks away, with which they share few pixels.
+_LAG = 3
+# The least noise of an energy: while axes are sought, and when they are judged.
+_FAINT = 0.005
+_VISIBLE = 0.03
+# One even texture reaches this ratio, and more by chance where windows are few.
+_EVEN_RATIO = 1.3
+_CHANCE = 2.3
+# Flat-field correction amplifies noise unevenly, which adds up to this much.
+_LIGHT_ERROR = 2.5
+# A quadratic leaves at least this share of an abrupt border's variance, and none of a gradient's.
+_ABRUPT = 0.2
+# Images are of different textures if this share of the variance lies between them.
+_APART = 0.45
+# That holds only of images whose colours have a `clarity` under this.
+_GRAINY = 4.5
+# An axis with this excess has a quarter of the most weight.
+_CLEAR = 2.0
+# The median square of a standard normal variable.
+_MEDIAN_SQUARE = 0.455
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """The directions `axes` (8, D) in which windows' energies vary most beside their noise.
+
+    Attributes
+    ----------
+    grids : each image's features over the window
+    pairs : those of some nearby windows
+    variances : along the axes, in units of the noise inside one texture
+    ratios : variance over noise, where steps across borders count as noise and gradients of focus
+        or contrast do not count as variance
+    excess : how far those lie above chance
+    tells_images_apart : whether the images are each of another texture
+    """
+
+    window: int
+    grids: list[Grid]
+    pairs: Pairs
+    axes: np.ndarray
+    variances: np.ndarray
+    ratios: np.ndarray
+    excess: np.ndarray
+    tells_images_apart: bool
+
+    @classmethod
+    def choose(
+        cls, views: Sequence[View], window: int | None, is_relit: bool, rng: np.random.Generator
+    ) -> Self:
+        """Under the given window, or the one that shows most."""
+        side = math.sqrt(max(math.prod(view.shape) for view in views))
+        windows = [window] if window else _windows_for(side)
+        even = _EVEN_RATIO + _LIGHT_ERROR * is_relit
+        for view in views:
+            view.features(block_side(windows[-1]))  # Or each thread would compute them.
+        jobs = list(
+            zip(
+                windows,
+                map(np.random.default_rng, rng.integers(2**63, size=len(windows))),
+                strict=True,
+            )
+        )
+        textures = run_each(lambda job: cls.measure(views, even, *job), jobs, views[0].workers)
+        # Where nothing stands above chance, the usual window wins too.
+        usual = min(_USUAL_WINDOW, windows[-1])
+        return max(textures, key=lambda t: (t.excess.sum() + 1e-6) * _MARGIN ** (t.window == usual))
+
+    @classmethod
+    def measure(
+        cls, views: Sequence[View], even: float, window: int, rng: np.random.Generator
+    ) -> Self:
+        """From pairs of nearby windows, all over the images. One texture has the ratio `even`."""
+        side, n_colors = block_side(window), views[0].describer.n_planes
+        grids = [view.windows(window) for view in views]
+        pairs = Pairs.draw(grids, _LAG, rng)
+        energies, steps = pairs.values[n_colors:], flat(pairs.steps[n_colors:])
+        energies = energies - energies.mean(axis=1, keepdims=True)
+        # Small differences between whole images come from focus and noise, not from their things.
+        own = np.hstack(
+            [part - part.mean(axis=1, keepdims=True) for part in pairs.by_image(energies)]
+        )
+        apart = bool(own.var() < (1 - _APART) * energies.var()) and _are_grainy(views, rng)
+        energies = energies if apart else own
+
+        axes = structured_axes(energies, steps, _FAINT)
+        points = matmul(axes, energies)
+        variances, squares = points.var(axis=1), np.square(matmul(axes, steps)) / 2
+        grain = np.median(squares[:, ::8], axis=1) / _MEDIAN_SQUARE
+        abrupt = grain + (_without_gradients(points, pairs).var(axis=1) - grain) / _ABRUPT
+        noise = squares.mean(axis=1) + _VISIBLE**2 * np.square(axes).sum(axis=1)
+        ratios = np.minimum(variances, abrupt).clip(0) / noise
+        n_windows = np.mean([shares.sum() for _, shares in grids]) * (side / window) ** 2
+        excess = np.maximum(ratios - even - _CHANCE * math.sqrt(len(steps) / n_windows), 0)
+        axes = np.pad(axes, ((0, 0), (n_colors, 0)))
+        return cls(window, grids, pairs, axes, variances, ratios, excess, apart)
+
+    @property
+    def strength(self) -> float:
+        """The best axis's signal-to-noise ratio, less the share that is chance.
+
+        The ratio bounds it, or a few edges on a flat ground would pass for a clear patchwork.
+        """
+        bounded = np.minimum(self.variances, self.ratios**2 / 2)
+        return float((bounded * self.excess / (self.ratios + 1e-9)).max())
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each axis's share. It levels off, or the clearest pair of textures would hide others."""
+        weights = (self.excess / (self.excess + _CLEAR)) ** 2 + 1e-6 * self.variances + 1e-12
+        return weights / weights.sum()
+
+
+def _windows_for(side: float) -> list[int]:
+    """The widest two that an image holds enough of, and any from the usual one on.
+
+    The narrowest is for small images alone, since it beats with regular patterns.
+    """
+    held = [each for each in _WINDOWS if each * _LEAST_ACROSS <= side]
+    if len(held) < 2:
+        return list(_WINDOWS[:2])
+    return [each for each in held[1:] if each >= min(held[-1] // 2, _USUAL_WINDOW)]
+
+
+def _are_grainy(views: Sequence[View], rng: np.random.Generator) -> bool:
+    """Whether most of the images show only grain, and no things that their colours set apart."""
+    pairs = (Pairs.draw([view.means(CELL)], 1, rng) for view in views)
+    return bool(np.median([each.clarity for each in pairs]) < _GRAINY)
+
+
+def _without_gradients(points: np.ndarray, pairs: Pairs) -> np.ndarray:
+    """Points (d, n), less the quadratic that fits each image's, but with each image's mean."""
+    parts = []
+    for part, places in zip(pairs.by_image(points), pairs.places, strict=True):
+        terms = quadratic_terms(*places)
+        trend = fit_terms(terms, part) @ terms
+        parts.append(part - trend + trend.mean(axis=1, keepdims=True))
+    return np.hstack(parts)
