@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from refined.pictures import accuracy, field, noisy, patchwork, texture
 from scipy import ndimage
+from skimage import data as pictures
 
 import mottle
 
@@ -123,3 +124,20 @@ def test_textures_keep_their_classes_at_any_exposure():
     model = mottle.fit(batch, 2)
     classes = np.hstack([model.segment(each).classes for each in batch])
     assert accuracy(classes, np.tile(truth, 4)) > 0.95
+
+
+@pytest.mark.parametrize("side", [64, 128])
+def test_tiles_of_one_photograph_are_at_one_exposure(side):
+    photograph = pictures.astronaut()
+    corners = np.ndindex(4, 4)
+    tiles = [photograph[128 * y :, 128 * x :][:side, :side] for y, x in corners]
+    assert mottle.fit(tiles, 4).classifier.correction.exposure is None
+
+
+def test_a_model_of_a_batch_that_drifts_in_texture_is_saved_whole(data, tmp_path):
+    paths = sorted(data.glob("real/uhcs/images/*"))
+    model = mottle.fit(paths, 3)
+    assert model.classifier.embedder.drift is not None
+    results = [each.segment(paths[6]) for each in (model, reloaded(model, tmp_path))]
+    np.testing.assert_array_equal(*(each.memberships for each in results))
+    assert np.bincount(results[0].classes.ravel()).max() < 0.9 * results[0].classes.size

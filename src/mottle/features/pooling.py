@@ -19,6 +19,8 @@ _SPANS = (16, 8, 4, 2, 1)
 _SHARE = 1 / 3
 # Smaller conductances are 0, since their products would be denormal, which is slow.
 _LEAST_CONDUCTANCE = 1e-5
+# Fewer cells than this take less time than handing them over.
+_CELLS_A_THREAD = 10_000
 
 
 def radius(rounds: int) -> int:
@@ -63,6 +65,7 @@ def pool(
         plane *= kept
         plane += values[0, start:stop]
 
+    workers = min(workers, 1 + size // _CELLS_A_THREAD)
     run_each(conduct, range(2), workers)
     run_each(diffuse, list(maps.reshape(len(maps), -1)), workers)
 

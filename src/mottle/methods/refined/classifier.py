@@ -73,7 +73,7 @@ class RefinedClassifier:
     def adapted(self, probes: Iterable[Planes]) -> Self:
         """Set to the image that these crops come from, which are read only if that is free."""
         correction, embedder = self.correction, self.embedder
-        if not (correction.exposure or embedder.drift) or not (crops := list(probes)):
+        if not correction.exposure or not (crops := list(probes)):
             return self
         correction = correction.at(correction.measure(crops))
         if embedder.drift:

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from mottle.clustering.cmeans import fuzzy_cmeans
+from mottle.compute.lazy import lazy
 from mottle.core.state import State
 from mottle.methods.refined.pairs import Grid, Pairs
 
@@ -28,6 +29,8 @@ _QUANTILES = np.linspace(0.15, 0.85, 16)
 _LEAST_CLARITY = 2.0
 # Levels are known to this share of their spread at best.
 _PRECISION = 0.04
+# Where they vary by this share between its parts, an image is too small a sample of its things.
+_MOST_DOUBT = 0.13
 # A plane begins to be free where its levels vary this many times more between images than within.
 _LEAST_RATIO = 4.0
 # Correcting must lower the scatter about shared classes by this share.
@@ -38,14 +41,21 @@ _GAIN_MARGIN = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The middle and the log spread (2, P) of the values at one image's edges.
+    """Values at one image's `edges` (m, P + 1), with weights last, and a sample (n, P) of all."""
 
-    `parts` holds the same for each quarter of the image, and `values` (n, P) a sample of it.
-    """
-
-    whole: np.ndarray
-    parts: np.ndarray
+    edges: np.ndarray
     values: np.ndarray
+
+    @lazy
+    def whole(self) -> np.ndarray:
+        """(2, P): the middle and the log spread of the values at the edges."""
+        return _levels(self.edges)
+
+    @property
+    def scatter(self) -> np.ndarray:
+        """(P,): the variance of that middle between the image's parts."""
+        middles = [_levels(part)[0] for part in np.array_split(self.edges, _PARTS)]
+        return np.var(middles, axis=0, ddof=1)
 
     @classmethod
     def measure(cls, crops: Sequence[Grid]) -> Self | None:
@@ -58,14 +68,17 @@ class Levels:
         weights = excess / (1 + excess) + 1e-9
         ends = far.values[:, None] + np.hstack([far.steps, np.zeros_like(far.steps)])
         edges = np.vstack([ends, np.tile(weights, (1, 2, 1))]).T.reshape(-1, len(ends) + 1)
-        parts = [_levels(part) for part in np.array_split(edges, _PARTS)]
-        return cls(_levels(edges), np.array(parts), far.values.T[::16])
+        return cls(edges, far.values.T[::16])
 
 
 def _levels(edges: np.ndarray) -> np.ndarray:
     """From the means of the lower and the upper half of values, whose last column is weights."""
-    values, weights = edges[:, :-1], edges[:, -1]
-    quantiles = np.quantile(values, _QUANTILES, axis=0, weights=weights, method="inverted_cdf")
+    order = edges[:, :-1].T.argsort()
+    ends = edges[:, -1].take(order).cumsum(axis=1)
+    picks = [
+        own[end.searchsorted(_QUANTILES * end[-1])] for own, end in zip(order, ends, strict=True)
+    ]
+    quantiles = np.take_along_axis(edges[:, :-1], np.transpose(picks), axis=0)
     low, high = np.mean(np.split(quantiles, 2), axis=1)
     return np.array([(low + high) / 2, np.log1p(high - low)])
 
@@ -88,7 +101,11 @@ class Exposure:
             return None
         wholes = np.array([image.whole for image in images], np.float32)
         levels = np.median(wholes, axis=0)
-        within = np.median([image.parts[:, 0].var(axis=0, ddof=1) for image in images], axis=0)
+        scatters = np.array([image.scatter for image in images])
+        doubt = np.median(np.sqrt(scatters[:, 0]) / np.exp(wholes[:, 1, 0]))
+        if gains and doubt > _MOST_DOUBT:
+            return None
+        within = np.median(scatters, axis=0)
         ratios = wholes[:, 0].var(axis=0, ddof=1) / (within + (_PRECISION * np.exp(levels[1])) ** 2)
         freedom = np.outer([1, gains], np.clip(ratios / _LEAST_RATIO - 1, 0, 1))
         most_log_gain = np.log(_GAIN_MARGIN) + 2 * np.median(np.abs(wholes - levels)[:, 1, 0])

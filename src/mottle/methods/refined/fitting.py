@@ -47,7 +47,7 @@ class Fit:
         if correction.exposure and texture.tells_images_apart:
             return self.run(correct=False)  # They differ in material, not in exposure.
         metric = fit_metric(views, texture, self.texture_weight, self.rng)
-        may_drift = metric.texture_share > 0 and not texture.tells_images_apart
+        may_drift = bool(correction.exposure and metric.texture_share)
         embedder, embedded = self._embed(metric, views, may_drift)
         sample = Sample.draw(embedded, self.n_classes, self.rng)
         centers, is_even = find_centers(sample, self.n_classes, metric, self.rng)

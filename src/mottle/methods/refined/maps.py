@@ -100,8 +100,8 @@ class RefinedMaps:
     ) -> np.ndarray:
         """(H, W, depth), from `compute(start, stop)`: the flat maps (≤depth, n) of those rows."""
         height, width = self._planes.shape
-        compute(0, 1)  # What is computed once must not be started by each thread.
-        held = len(self._classifier.centers) + self._classifier.embedder.size
+        # Reading the embedding here keeps each thread from computing it.
+        held = len(self._classifier.centers) + len(self._embedded.cells)
         mask, step = self._planes.mask, max(4, _PIECE // (width * held))
         out: np.ndarray = np.zeros((height, width, depth), dtype)
 
