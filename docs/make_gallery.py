@@ -32,8 +32,8 @@ SCENE = (22, 22, 46, 42)
 
 
 def hero():
-    """Four kinds of image above what Mottle finds in them, with no option given."""
-    side = 280
+    """Four kinds of image above what Mottle finds in them, with no option but one count."""
+    side, given = 280, {"Textures": 3}
     images = {
         "Photograph": (data.astronaut(), "regions"),
         "Textures": (mosaic(), "classes"),
@@ -42,7 +42,7 @@ def hero():
     }
     above, below = [], []
     for name, (image, kind) in images.items():
-        result = mottle.segment(image)
+        result = mottle.segment(image, given.get(name))
         preview = Preview(result, side, side)
         if kind == "regions":
             picture, count = (
@@ -52,7 +52,7 @@ def hero():
         else:
             picture, count = washed(preview.original, preview.classes), result.model.n_classes
         above.append((name, preview.original))
-        below.append((f"{count} {kind}", picture))
+        below.append((f"{count} {kind}" + ", count given" * (name in given), picture))
     return draw_sheet([above, below])
 
 
