@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.compute.eigen import leading_axes
+from mottle.compute.eigen import leading_axes, oriented
 from mottle.compute.packs import PACK, padded, whole_packs
 from mottle.compute.products import matmul
 from mottle.embedding.placement import descend, placement_room
@@ -27,7 +27,7 @@ def classical_scaling(points: np.ndarray, dimensions: int) -> np.ndarray:
     centred = (points - points.mean(axis=0)).astype(np.float32)
     spread = matmul(centred.T, centred).astype(np.float64)
     axes = leading_axes(spread, dimensions, spare=_SPARE_AXES, rounds=_POWER_ROUNDS)
-    axes = axes * np.where(axes.sum(axis=0) < 0, -1, 1)
+    axes = oriented(axes.T).T
     positions = np.zeros((len(points), dimensions), np.float32)
     positions[:, : axes.shape[1]] = matmul(axes.T, centred.T).T
     return positions

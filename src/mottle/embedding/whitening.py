@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.compute.eigen import leading_axes
+from mottle.compute.eigen import leading_axes, oriented
 from mottle.compute.products import BLOCK, matmul
 
 AXES = 8
@@ -51,4 +51,4 @@ def structured_axes(points: np.ndarray, steps: np.ndarray, floor: float) -> np.n
 
     lengths = np.square(matmul(solve(None, 1), steps)).sum(axis=0)
     axes = solve(lengths <= _ACROSS * np.median(lengths), 3)
-    return (axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)).astype(np.float32)
+    return oriented(axes).astype(np.float32)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mottle.compute.eigen import oriented
 from mottle.compute.products import matmul
 
 
@@ -13,5 +14,5 @@ def principal_axes(points: np.ndarray, most: int) -> np.ndarray:
     else:
         axes = np.linalg.eigh(matmul(centred, centred.T).astype(np.float64))[1].T[::-1]
     axes = axes[:most]
-    axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / np.abs(axes[0]).sum()
+    axes = oriented(axes) / np.abs(axes[0]).sum()
     return np.ascontiguousarray(axes, np.float32)

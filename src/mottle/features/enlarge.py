@@ -23,6 +23,12 @@ def enlarge(
     return out
 
 
+def enlarge_whole(maps: np.ndarray, cell: int, shape: tuple[int, int]) -> np.ndarray:
+    """All the rows, as (K, H, W)."""
+    height, width = shape
+    return enlarge(maps, cell, shape, 0, height)[:, : height * width].reshape(-1, *shape)
+
+
 def read_at(
     maps: np.ndarray, cell: int, shape: tuple[int, int], rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:

@@ -18,6 +18,11 @@ _FARTHEST = 24.0
 _load_lanes, _fill_lanes = loader(LANES), filler(LANES)
 
 
+def side_near(length: float, least: int) -> int:
+    """The power of two nearest to a length, for the side of a cell."""
+    return max(least, 2 ** round(math.log2(length)))
+
+
 def grid_shape(rows: int, columns: int) -> tuple[int, int]:
     """The sides of the grid that holds so many cells."""
     return rows + -rows % (PACK // LANES), columns + -columns % LANES

@@ -7,6 +7,7 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.core.state import State
+from mottle.features.enlarge import enlarge_whole
 from mottle.features.grids import blur_radius, halve, local_means
 
 
@@ -66,6 +67,11 @@ class Light:
         """The factor that corrects lightness under a level."""
         middle = (self.low + self.high) / 2
         return (middle + self._floor) / (level.clip(self.low, self.high) + self._floor)
+
+    def correct(self, colors: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """A copy of planes (P, H, W) under even light, and 0 where they are not `valid`."""
+        gain = enlarge_whole(self.gain(self.level(colors[0], valid, 1)), self.cell, valid.shape)
+        return self.even_out(colors, gain[0]) * valid
 
     def even_out(self, colors: np.ndarray, gain: np.ndarray) -> np.ndarray:
         """A copy of planes (P, H, W), with the first corrected by a gain (H, W)."""

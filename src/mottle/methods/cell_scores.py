@@ -4,7 +4,6 @@ Linear discriminants score cells of texture, a Potts model smooths the scores, a
 the log density of its own colour. Saved models depend on every constant here: none may change.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -15,14 +14,13 @@ from mottle.compute.jit import kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.packs import PACK, full, read
 from mottle.compute.products import matmul
-from mottle.compute.threads import run_bands
 from mottle.compute.vectors import write
 from mottle.core.errors import MottleError
 from mottle.core.image import Planes
 from mottle.core.state import State, prefixed, up_to
 from mottle.embedding.placement import place
 from mottle.embedding.stress import distances_between
-from mottle.features.enlarge import enlarge
+from mottle.features.enlarge import enlarge, enlarge_whole
 from mottle.features.grids import (
     below_best,
     blur,
@@ -30,10 +28,12 @@ from mottle.features.grids import (
     flat,
     halve,
     local_means,
+    side_near,
     soften,
     winners,
 )
 from mottle.features.light import Light
+from mottle.features.paint import paint
 from mottle.features.texture import CELL, REACH, Describer, color_unit
 
 # Blurs in cells.
@@ -124,7 +124,7 @@ class CellScores:
     @property
     def block(self) -> int:
         """The side of novelty's cells: a power of two near a quarter of the window."""
-        return max(CELL, 2 ** round(math.log2(self.window / 4)))
+        return side_near(self.window / 4, CELL)
 
     @property
     def cell(self) -> int:
@@ -219,10 +219,7 @@ class CellMaps:
     @lazy
     def _colors(self) -> np.ndarray:
         colors, light = self.fitted.describer.colors(self.planes), self.fitted.image_light
-        if light is None:
-            return colors
-        gain = light.gain(light.level(colors[0], self._valid, 1))
-        return light.even_out(colors, self._enlarge(gain, light.cell)[0]) * self._valid
+        return light.correct(colors, self._valid) if light else colors
 
     @lazy
     def _features(self) -> np.ndarray:
@@ -280,20 +277,14 @@ class CellMaps:
 
     def _paint(self, pick: Callable[[np.ndarray], Any], depth: int, dtype: type) -> np.ndarray:
         """(H, W, depth): what `pick` makes of the scores (K, n) of each band of rows."""
-        height, width = shape = self.planes.shape
-        cells, colors, mask = self._scores, self._pixel_colors, self.planes.mask
-        out: np.ndarray = np.zeros((height, width, depth), dtype)
+        cells, colors = self._scores, self._pixel_colors
 
-        def paint(start: int, stop: int) -> None:
-            scores = enlarge(cells, self.fitted.cell, shape, start, stop)
-            scores = self._with_colors(scores, flat(colors[:, start:stop]))
-            maps = np.atleast_2d(pick(scores))[:, : (stop - start) * width]
-            if mask is not None:
-                maps *= mask[start:stop].ravel()
-            out[start:stop].reshape(-1, depth)[:, : len(maps)] = maps.T
+        def rows(start: int, stop: int) -> np.ndarray:
+            scores = enlarge(cells, self.fitted.cell, self.planes.shape, start, stop)
+            return np.atleast_2d(pick(self._with_colors(scores, flat(colors[:, start:stop]))))
 
-        run_bands(paint, rows=height, row_cost=width, workers=self.workers)
-        return out
+        held = len(cells) + len(colors)
+        return paint(rows, self.planes, depth, dtype, held=held, workers=self.workers)
 
     def _project(self, sigma: float) -> np.ndarray:
         """Local means of the features along the embedding's axes."""
@@ -302,8 +293,7 @@ class CellMaps:
         return local_means(np.concatenate([points, features[-1:]]), sigma, self.workers)
 
     def _enlarge(self, maps: np.ndarray, cell: int) -> np.ndarray:
-        height, width = shape = self.planes.shape
-        return enlarge(maps, cell, shape, 0, height)[:, : height * width].reshape(-1, *shape)
+        return enlarge_whole(maps, cell, self.planes.shape)
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

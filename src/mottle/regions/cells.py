@@ -7,6 +7,7 @@ import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.compute.threads import run_bands
+from mottle.features.grids import side_near
 from mottle.features.texture import CELL
 from mottle.regions.detail import Detail
 
@@ -42,7 +43,7 @@ class Grid:
     @property
     def texture_cell(self) -> int:
         """Pixels along a cell of the texture cue: the nearest of 4, 8, 16… to `cell`."""
-        return max(CELL, 2 ** round(math.log2(self.cell)))
+        return side_near(self.cell, CELL)
 
     @classmethod
     def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":

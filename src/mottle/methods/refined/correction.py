@@ -8,7 +8,6 @@ import numpy as np
 
 from mottle.core.image import Planes
 from mottle.core.state import State, prefixed
-from mottle.features.enlarge import enlarge
 from mottle.features.light import Light
 from mottle.features.texture import CELL, Describer
 from mottle.methods.refined.exposure import Exposure, Levels
@@ -51,13 +50,11 @@ class Correction:
 
     def view(self, planes: Planes, workers: int) -> View:
         """An image's corrected colours."""
-        colors, (height, width) = self.describer.colors(planes), planes.shape
+        colors = self.describer.colors(planes)
         view = View(self.describer, colors, planes.mask, workers)
         if self.line is not None:
             gains, offsets = self.line[..., None, None]
             colors = (colors * gains + offsets) * view.valid
-        if light := self.light:
-            gain = light.gain(light.level(colors[0], view.valid, 1))
-            gain = enlarge(gain, light.cell, planes.shape, 0, height)[0, : height * width]
-            colors = light.even_out(colors, gain.reshape(planes.shape)) * view.valid
+        if self.light:
+            colors = self.light.correct(colors, view.valid)
         return View(self.describer, colors, planes.mask, workers)

@@ -12,11 +12,11 @@ from mottle.compute.products import matmul
 from mottle.compute.vectors import write
 from mottle.core.state import State, prefixed, up_to
 from mottle.features import pooling
-from mottle.features.enlarge import enlarge, read_at
-from mottle.features.grids import blur_radius, flat, local_means
+from mottle.features.enlarge import enlarge, enlarge_whole, read_at
+from mottle.features.grids import blur_radius, flat, local_means, side_near
 from mottle.features.texture import REACH, Describer
 from mottle.methods.refined.exposure import Exposure, Levels
-from mottle.methods.refined.view import View, side_near
+from mottle.methods.refined.view import View
 
 MOST_WINDOW = 512
 MOST_AXES = 8
@@ -134,8 +134,8 @@ class Embedder:
         means = local_means(weighted, self._texture_blur, view.workers)
         if self.line is not None:
             means += self.line[1, :, None, None] / _DRIFT_UNIT
-        rows, columns = shape = -(-view.shape[0] // self.cell), -(-view.shape[1] // self.cell)
-        return enlarge(means, 2, shape, 0, rows)[:, : rows * columns].reshape(-1, *shape)
+        shape = -(-view.shape[0] // self.cell), -(-view.shape[1] // self.cell)
+        return enlarge_whole(means, 2, shape)
 
     @property
     def _texture_blur(self) -> float:

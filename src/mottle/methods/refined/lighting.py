@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mottle.features.grids import flat
+from mottle.features.grids import flat, side_near
 from mottle.features.light import Light
-from mottle.methods.refined.view import View, side_near
+from mottle.methods.refined.view import View
 
 # The level is a mean over about a tenth of the side. L + 16 goes with the cube root of the light.
 _LIGHT = Light(cell=8, power=1.0, blur=3.5, passes=2, dark=16.0, low=0.0, high=0.0)

@@ -8,18 +8,16 @@ import numpy as np
 from mottle.clustering.sweep import memberships_of
 from mottle.compute.lazy import lazy
 from mottle.compute.products import matmul
-from mottle.compute.threads import run_bands
 from mottle.core.image import Planes
 from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat, winners
+from mottle.features.paint import paint
 from mottle.methods.refined.embedder import Embedded
 from mottle.methods.refined.view import block_side
 
 if TYPE_CHECKING:
     from mottle.methods.refined.classifier import RefinedClassifier
 
-# Values that one thread holds at a time, which stay in its cache.
-_PIECE = 150_000
 # Chroma that is novel to a model of grey images.
 _TINTED = 10.0
 
@@ -99,19 +97,6 @@ class RefinedMaps:
         self, compute: Callable[[int, int], np.ndarray], depth: int, dtype: type = np.float32
     ) -> np.ndarray:
         """(H, W, depth), from `compute(start, stop)`: the flat maps (≤depth, n) of those rows."""
-        height, width = self._planes.shape
         # Reading the embedding here keeps each thread from computing it.
         held = len(self._classifier.centers) + len(self._embedded.cells)
-        mask, step = self._planes.mask, max(4, _PIECE // (width * held))
-        out: np.ndarray = np.zeros((height, width, depth), dtype)
-
-        def run(first: int, last: int) -> None:
-            for start in range(first, last, step):
-                stop = min(start + step, last)
-                maps = compute(start, stop)[:, : (stop - start) * width]
-                if mask is not None:
-                    maps *= mask[start:stop].reshape(-1)
-                out[start:stop].reshape(-1, depth)[:, : len(maps)] = maps.T
-
-        run_bands(run, rows=height, row_cost=width // 2, workers=self._workers)
-        return out
+        return paint(compute, self._planes, depth, dtype, held=held, workers=self._workers)

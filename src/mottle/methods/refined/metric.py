@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.compute.eigen import oriented
 from mottle.compute.products import matmul
 from mottle.features.grids import flat
 from mottle.methods.refined.embedder import MOST_AXES, Embedder, cell_side
@@ -99,5 +100,5 @@ def _color_axes(means: Sequence[Grid]) -> tuple[np.ndarray, np.ndarray, float]:
     gains = (variances / (variances[0] + 1e-9) + _SLIGHT) ** -_WHITENING
     gains /= gains[0]
     unit = math.sqrt(variances @ gains**2 + _FAINT**2)
-    axes = axes * np.where(axes.sum(axis=1) < 0, -gains, gains)[:, None] / unit
+    axes = oriented(axes) * gains[:, None] / unit
     return axes, variances * (gains / unit) ** 2, unit

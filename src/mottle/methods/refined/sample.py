@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from mottle.compute.eigen import oriented
 from mottle.embedding.stress import distances_between
 from mottle.features.grids import flat
 from mottle.methods.refined.embedder import MOST_AXES, Embedded
@@ -63,8 +64,7 @@ class Sample:
         """Classical scaling: axes (3 to 8, d), with rows of 0 where d is under 3."""
         centred = self.points - (self.points * self.weights).sum(axis=1, keepdims=True)
         spread = np.einsum("in,jn->ij", centred * self.weights, centred)
-        axes = np.linalg.eigh(spread)[1].T[::-1][:MOST_AXES]
-        axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+        axes = oriented(np.linalg.eigh(spread)[1].T[::-1][:MOST_AXES])
         return np.pad(axes, ((0, max(3 - len(axes), 0)), (0, 0))).astype(np.float32, order="C")
 
     def distances(self, centers: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def _draw(
     """Rows and columns of valid pixels in cells that are drawn by their odds, and their weights."""
     (height, width), mask, cell = image.view.shape, image.view.mask, image.embedder.cell
     if image.shares.sum() * cell**2 <= count:
-        rows, columns = np.nonzero(np.ones((height, width), bool) if mask is None else mask)
+        rows, columns = np.nonzero(image.view.valid)
         return rows, columns, np.ones(len(rows))
     ends = np.cumsum(odds, dtype=np.float64)
     places = ends.searchsorted((np.arange(count) + rng.random(count)) * (ends[-1] / count))

@@ -1,10 +1,8 @@
 """One image's colours and texture features, on cells of any size."""
 
-import math
-
 import numpy as np
 
-from mottle.features.grids import blur, halve
+from mottle.features.grids import blur, halve, side_near
 from mottle.features.texture import CELL, Describer
 from mottle.methods.refined.pairs import Grid
 
@@ -13,11 +11,6 @@ _WINDOW_BLUR = 0.3
 # So many cells by the sides count little, since their filters meet a mirrored texture.
 _FRAME = 1
 _FRAME_WEIGHT = 0.02
-
-
-def side_near(length: float, least: int) -> int:
-    """The power of two nearest to a length, for the side of a cell."""
-    return max(least, 2 ** round(math.log2(length)))
 
 
 def block_side(window: int) -> int:
