@@ -1,10 +1,13 @@
 """A fitted model: the same classes, applied to any number of images."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack, overload
+
+import numpy as np
 
 from mottle.api import model_file
 from mottle.api.opening import Chunked, Whole, open_input
@@ -16,6 +19,7 @@ from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count
 from mottle.core.image import Image, PixelSize, Planes
 from mottle.core.meaning import Meaning, as_grey
+from mottle.core.palette import class_palette
 from mottle.core.protocols import Classifier, ClassMaps, Method
 from mottle.features.color import ColorScale
 from mottle.regions.detail import Detail
@@ -45,6 +49,8 @@ class Model:
         After `join`, the class number that each fitted class has now.
     names : tuple of str
         After `rename`, each class's name, or "" if it has none. See `class_names`.
+    colors : tuple of str
+        Each class's colour as "#rrggbb", or "" for Mottle's own. See `class_colors`.
     band_names : tuple of str
         The names that the fitted images gave their bands, or empty if they gave none.
     """
@@ -57,6 +63,7 @@ class Model:
     groups: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     band_names: tuple[str, ...] = ()
+    colors: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.band_names) not in (0, self.scale.n_channels):
@@ -73,6 +80,8 @@ class Model:
                 raise MottleError(f"a class's name must be one line of text, not {name!r}")
         if len(set(self.class_names)) < self.n_classes:
             raise MottleError("two classes have the same name: use join to make them one")
+        if len(self.colors) not in (0, self.n_classes) or not all(map(_is_color, self.colors)):
+            raise MottleError('each class needs one colour, as "#rrggbb", or "" for the default')
         if self.pixel_size and min(self.pixel_size.y, self.pixel_size.x) <= 0:
             raise MottleError("the pixel size must be positive")
 
@@ -90,6 +99,11 @@ class Model:
     def class_names(self) -> tuple[str, ...]:
         """One name for each class, in the order of their numbers: "class 1" until renamed."""
         return tuple(name or f"class {number}" for number, name in self._given_names().items())
+
+    @property
+    def class_colors(self) -> np.ndarray:
+        """(K + 1, 3) uint8: black for masked pixels, then each class's colour. No two are alike."""
+        return class_palette(self.colors or ("",) * self.n_classes)
 
     @property
     def fingerprint(self) -> str:
@@ -181,7 +195,8 @@ class Model:
         names[parts[0]] = name
         numbers = {old: new for new, old in enumerate(names, 1)}
         groups = tuple(numbers.get(old, parts[0]) for old in self.groups or given)
-        return replace(self, groups=groups, names=tuple(names.values()))
+        colors = tuple(color for old, color in enumerate(self.colors, 1) if old in names)
+        return replace(self, groups=groups, names=tuple(names.values()), colors=colors)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file for `mottle.load`. A failure leaves an older file intact."""
@@ -218,6 +233,10 @@ class Model:
             f"<Model: {self.method.name}, {count} class{'es' * (count > 1)}"
             f"{names}, window {self.window}, {kind}{size}>"
         )
+
+
+def _is_color(text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch("(#[0-9a-fA-F]{6})?", text))
 
 
 def load(path: str | PathLike[str]) -> Model:

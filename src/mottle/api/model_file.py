@@ -108,6 +108,7 @@ def _content(model: Parts) -> dict[str, Any]:
     classifier, size = model["classifier"], model["pixel_size"]
     state = {
         "class_names": model["names"],
+        "class_colors": model["colors"],
         "joins": model["groups"],
         "band_names": model["band_names"],
         "color_given": model["color_given"],
@@ -140,6 +141,7 @@ def _parts(content: dict[str, Any]) -> Parts:
         "groups": state.items("joins", int),
         "names": state.items("class_names", str),
         "band_names": state.items("band_names", str),
+        "colors": state.items("class_colors", str),
     }
 
 

@@ -19,6 +19,7 @@ def _from_version_1(model: Json) -> Json:
         "class_names": model["names"],
         "joins": model["groups"],
         "band_names": [],
+        "class_colors": [],
         "color_given": model["color_given"],
         **_fields(model["scale"] | {"tail_reach": 0.0, "tail_slope": 0.0}, "scale."),
         **_fields(model["pixel_size"] or {}, "pixel_size."),

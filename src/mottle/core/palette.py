@@ -1,5 +1,6 @@
 """The colours that labels have in every picture, file and page."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -32,6 +33,16 @@ def label_colors(count: int) -> np.ndarray:
         return palette()[: count + 1]
     packed = np.arange(count + 1, dtype=np.uint32) * np.uint32(SCRAMBLE)
     return np.ascontiguousarray(packed.astype(">u4").view(np.uint8).reshape(-1, 4)[:, 1:])
+
+
+def class_palette(colors: Sequence[str]) -> np.ndarray:
+    """(K + 1, 3) uint8: black, then each "#rrggbb". One that is "" or taken gets a default."""
+    chosen, defaults = [bytes(3)], [row.tobytes() for row in palette()]
+    wanted = [bytes.fromhex(color[1:]) for color in colors]
+    for number, color in enumerate(wanted, 1):
+        spare = (each for each in defaults[number:] + defaults if each not in wanted + chosen)
+        chosen.append(color if color and color not in chosen else next(spare))
+    return np.frombuffer(b"".join(chosen), np.uint8).reshape(-1, 3)
 
 
 def pack_colors(colors: np.ndarray) -> np.ndarray:

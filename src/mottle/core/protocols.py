@@ -115,6 +115,10 @@ class FittedModel(Protocol):
     def class_names(self) -> tuple[str, ...]:
         """One name for each class."""
 
+    @property
+    def class_colors(self) -> np.ndarray:
+        """(K + 1, 3) uint8: black, then each class's colour."""
+
     def planes(self, image: Image, workers: int) -> Planes:
         """An image on the fitted scale."""
 
