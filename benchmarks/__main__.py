@@ -9,6 +9,7 @@ from pathlib import Path
 
 NAMES = (
     "regions",
+    "boundaries",
     "real",
     "classes",
     "constants",

@@ -36,12 +36,26 @@ def image_paths(split: str = "*") -> list[Path]:
 
 def load(split: str = "*", every: int = 1) -> list[Photograph]:
     """Every so manyth photograph of a split, resized."""
-    photographs = []
-    for path in image_paths(split)[::every]:
-        maps = read_maps(DATA / "bsds" / "groundTruth" / path.parent.name / f"{path.stem}.mat")
-        pixels = resize_pixels(mottle.read_image(path).pixels, SIDE)
-        photographs.append(Photograph(pixels, Truths([resize_labels(each, SIDE) for each in maps])))
-    return photographs
+    return [
+        Photograph(
+            resize_pixels(each.pixels, SIDE),
+            Truths([resize_labels(truth, SIDE) for truth in each.truths.maps]),
+        )
+        for each in load_full_size(split, every)
+    ]
+
+
+def load_full_size(split: str, every: int = 1) -> list[Photograph]:
+    """Every so manyth photograph of a split, as it is."""
+    return [
+        Photograph(
+            mottle.read_image(path).pixels,
+            Truths(
+                read_maps(DATA / "bsds" / "groundTruth" / path.parent.name / f"{path.stem}.mat")
+            ),
+        )
+        for path in image_paths(split)[::every]
+    ]
 
 
 def run(

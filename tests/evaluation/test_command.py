@@ -74,6 +74,36 @@ def test_ods_and_ois_equal_the_berkeley_code(data, evaluate):
     np.testing.assert_allclose(found, expected, rtol=5e-6)
 
 
+def test_boundaries_of_flat_labels_are_pooled(dataset, tmp_path, evaluate, capsys):
+    arguments = dataset, "--labels", tmp_path / "tool"
+    assert "boundary_f" not in evaluate(*arguments)["figures"]["result"]
+    figures = evaluate(*arguments, "--boundaries", "-o", tmp_path / "out")["figures"]
+    assert figures["result"]["boundary_f"] == figures["result"]["boundary_recall"] == 0.5
+    assert [float(row["boundary_f"]) for row in rows(tmp_path / "out/scores.csv")] == [1, 0]
+    assert run(["evaluate", *map(str, arguments), "--boundaries"]) == 0
+    assert re.search(
+        r"Boundary F +Classes\nAs segmented .* 0\.5000 +2\.0\n", capsys.readouterr().out
+    )
+
+
+def test_boundaries_of_a_hierarchy_have_a_curve(dataset, tmp_path, evaluate):
+    figures = evaluate(dataset, "--score", "regions", "--boundaries", "-o", tmp_path / "out")[
+        "figures"
+    ]
+    assert [figures[row]["boundary_f"] for row in ("result", "ods", "ois")] == [1, 1, 1]
+    curve = {float(row["level"]): row for row in rows(tmp_path / "out/levels.csv")}
+    assert len(curve) == 99
+    assert float(curve[0.5]["boundary_precision"]) == 1
+    assert float(rows(tmp_path / "out/scores.csv")[0]["best_boundary_f"]) == 1
+
+
+def test_boundaries_of_a_file_of_levels_equal_the_berkeley_code(data, evaluate):
+    folder = data / "metric-check"
+    figures = evaluate(folder, "--labels", folder / "segs", "--boundaries")["figures"]
+    found = [figures[row]["boundary_f"] for row in ("ods_level", "ods", "ois")]
+    np.testing.assert_allclose(found, [1, 0.70453, 0.708427], atol=0.001)
+
+
 def test_another_tool_with_table_csv_and_sheet(dataset, tmp_path, capsys):
     arguments = [
         "evaluate",

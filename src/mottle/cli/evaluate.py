@@ -30,6 +30,7 @@ _COLUMNS = {
     "covering": ("Covering", 4),
     "gce": ("GCE", 4),
     "bde": ("BDE", 2),
+    "boundary_f": ("Boundary F", 4),
     "regions": ("Regions", 1),
     "classes": ("Classes", 1),
 }
@@ -61,6 +62,8 @@ class Scoring:
         Resize to this longest side first, such as 320. By default, full size.
     ignore
         A true label whose pixels are not scored, such as 0 for unlabelled.
+    boundaries
+        Add the Berkeley benchmark's boundary F-measure, which is slower than the rest.
     """
 
     labels: Path | None = None
@@ -69,6 +72,7 @@ class Scoring:
     score: Literal["regions", "classes"] | None = None
     longest: int | None = None
     ignore: int | None = None
+    boundaries: bool = False
 
 
 def evaluate(
@@ -127,7 +131,9 @@ def evaluate(
         fitted = _fit_together(found, scoring.longest, fitting, running)
     segment = None if scoring.labels else _segmenter(fitted, fitting, classes_from_truth, detail)
     one_matching = found.kind == "classes" and bool(model or together)
-    protocol = Protocol(found.kind, scoring.longest, segment, scoring.ignore, one_matching)
+    protocol = Protocol(
+        found.kind, scoring.longest, segment, scoring.ignore, one_matching, scoring.boundaries
+    )
     with progress("Scoring", len(found.cases), show=not running.quiet) as advance:
         evaluation = evaluate_dataset(found, protocol, running.cores(), advance)
     for problem in evaluation.problems:
@@ -206,7 +212,7 @@ def _print_table(figures: dict[str, dict[str, float]]) -> None:
     names = [name for name in _COLUMNS if any(name in row for row in figures.values())]
     lines = [["", *(_COLUMNS[name][0] for name in names)]]
     for key, row in figures.items():
-        formats = {name: "g" if key == "ods_level" else f".{_COLUMNS[name][1]}f" for name in row}
+        formats = {name: "g" if key == "ods_level" else f".{_COLUMNS[name][1]}f" for name in names}
         cells = (format(row[name], formats[name]) if name in row else "" for name in names)
         lines.append([_ROWS[key], *cells])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))

@@ -15,7 +15,15 @@ from mottle.evaluation.dataset import Case
 from mottle.evaluation.files import read_maps
 from mottle.io.opening import naming
 from mottle.io.read import read_image
-from mottle.metrics import Scores, Truths, score, score_classes, score_cuts
+from mottle.metrics import (
+    BoundaryScores,
+    Scores,
+    Truths,
+    score,
+    score_boundaries,
+    score_classes,
+    score_cuts,
+)
 from mottle.metrics.classes import Confusion, count_confusion
 from mottle.regions.detail import Detail
 
@@ -34,8 +42,8 @@ _LEAST_SHARE = 0.05
 class Protocol:
     """How to score. `segment` is None when the labels come from files.
 
-    `together` takes one matching of classes for the whole set. The last two tell whether truths
-    and label files are read by their colours.
+    `together` takes one matching of classes for the whole set, and `boundaries` adds the
+    F-measure. The last two tell whether truths and label files are read by their colours.
     """
 
     kind: str
@@ -43,6 +51,7 @@ class Protocol:
     segment: Callable[[Image, Truths], "Result"] | None = None
     ignore: int | None = None
     together: bool = False
+    boundaries: bool = False
     truths_by_color: bool = False
     labels_by_color: bool = False
 
@@ -54,6 +63,7 @@ class Scored:
     `figures` are those of its one segmentation, and `levels` holds `LEVEL_METRICS` at each level
     of its hierarchy. A file of several levels has only the second, and a flat map only the first.
     `baseline` holds the figures of one label everywhere. `confusion` is kept for a set's matching.
+    `boundary` and `boundary_levels` go with `figures` and `levels`, if they were asked for.
     """
 
     name: str
@@ -63,6 +73,8 @@ class Scored:
     levels: dict[str, np.ndarray]
     baseline: dict[str, float]
     confusion: Confusion
+    boundary: BoundaryScores | None
+    boundary_levels: list[BoundaryScores]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +106,16 @@ def score_case(case: Case, protocol: Protocol) -> tuple[Scored, Shown]:
         except MottleError as error:
             raise MottleError(f"{case.images[0]}: {error}") from error
         maps = [getattr(result, protocol.kind)]
-        levels = _score_hierarchy(result, truths) if protocol.kind == "regions" else []
+        levels, boundary_levels = _score_hierarchy(result, truths, protocol)
     else:
         path = _only(case.labels, case, "label file")
         maps = read_maps(path, by_color=protocol.labels_by_color)
         maps = [_fit(each, path, shape, longest) for each in maps]
         with naming(path):
             maps = [truths.checked(each) for each in maps]
-        levels = [score(each, truths) for each in maps] if len(maps) > 1 else []
+        cuts = maps if len(maps) > 1 else []
+        levels = [score(each, truths) for each in cuts]
+        boundary_levels = [score_boundaries(each, truths) for each in cuts if protocol.boundaries]
     figures = _figures(maps[0], truths, protocol.kind, _METRICS) if len(maps) == 1 else {}
     by_level = {
         metric: np.array([getattr(level, metric) for level in levels]) for metric in LEVEL_METRICS
@@ -116,6 +130,8 @@ def score_case(case: Case, protocol: Protocol) -> tuple[Scored, Shown]:
         by_level if levels else {},
         baseline=_figures(np.zeros(truths.shape, np.uint8), truths, protocol.kind, LEVEL_METRICS),
         confusion=count_confusion(labels, truths) if protocol.together and figures else Counter(),
+        boundary=score_boundaries(labels, truths) if protocol.boundaries and figures else None,
+        boundary_levels=boundary_levels,
     )
     return scored, Shown(image, labels, truths.maps[0], labelled[0])
 
@@ -150,14 +166,20 @@ def _figures(
     return figures | {kind: scores.n_regions}
 
 
-def _score_hierarchy(result: "Result", truths: Truths) -> list[Scores]:
+def _score_hierarchy(
+    result: "Result", truths: Truths, protocol: Protocol
+) -> tuple[list[Scores], list[BoundaryScores]]:
+    if protocol.kind != "regions":
+        return [], []
     hierarchy, detail = result.hierarchy, Detail(min_size=result.detail.min_size)
     # Levels with no merge between them give the same cut.
     merges = np.searchsorted(hierarchy.levels, LEVELS.astype(np.float32), side="right")
     _, distinct, repeats = np.unique(merges, return_index=True, return_inverse=True)
-    numberings = (hierarchy.number_leaves(detail, level) for level in LEVELS[distinct].tolist())
+    numberings = [hierarchy.number_leaves(detail, level) for level in LEVELS[distinct].tolist()]
     scores = score_cuts(hierarchy.leaves, numberings, truths)
-    return [scores[index] for index in repeats]
+    cuts = (numbers.take(hierarchy.leaves) for numbers in numberings if protocol.boundaries)
+    boundaries = [score_boundaries(cut, truths) for cut in cuts]
+    return [scores[at] for at in repeats], [boundaries[at] for at in repeats if boundaries]
 
 
 def _read_truths(case: Case, by_color: bool) -> list[np.ndarray]:

@@ -1,15 +1,17 @@
 """Combine the images' figures: for the set, at its best level (ODS), and at each image's (OIS)."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mottle.core.words import counted
 from mottle.evaluation.case import LEVEL_METRICS, Scored
+from mottle.metrics import BoundaryScores, summarize_boundaries
 from mottle.metrics.classes import Confusion, match_classes, score_confusion
 
-_BEST = {"pri": np.argmax, "voi": np.argmin, "covering": np.argmax}
+_BEST = {"pri": np.argmax, "voi": np.argmin, "covering": np.argmax, "boundary_f": np.argmax}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,13 @@ class Report:
                 rows["ods_level"][name] = self.levels[best].item()
                 own = table[np.arange(len(table)), _BEST[name](table, axis=1)]
                 rows["ois"][name] = float(self._pool(name, own))
+        if boundaries := self._boundaries():
+            rows["result"] |= _boundary_figures(sum(boundaries, BoundaryScores()))
+        if self.images[0].boundary_levels:
+            found = summarize_boundaries(image.boundary_levels for image in self.images)
+            level = np.interp(found.ods_index, range(len(self.levels)), self.levels)
+            rows["ods"]["boundary_f"], rows["ois"]["boundary_f"] = found.ods, found.ois
+            rows["ods_level"]["boundary_f"] = round(float(level), 3)
         rows["single_class"] = self._pool_rows([image.baseline for image in self.images])
         if self.matching is not None:
             summed = self._confusion()
@@ -64,7 +73,13 @@ class Report:
             "truths": np.array([image.n_truths for image in self.images]),
             **{name: np.array([row[name] for row in figures]) for name in figures[0]},
         }
-        for name, table in self._by_level().items():
+        columns |= _boundary_columns(self._boundaries())
+        by_level = self._by_level()
+        if self.images[0].boundary_levels:
+            by_level["boundary_f"] = np.array(
+                [[level.f for level in image.boundary_levels] for image in self.images]
+            )
+        for name, table in by_level.items():
             best = _BEST[name](table, axis=1)
             columns[f"best_{name}"] = table[np.arange(len(table)), best]
             columns[f"best_{name}_level"] = self.levels[best]
@@ -73,7 +88,13 @@ class Report:
     def level_table(self) -> dict[str, np.ndarray]:
         """Columns with a row for each level."""
         pooled = {name: self._pool(name, table) for name, table in self._by_level().items()}
+        if self.images[0].boundary_levels:
+            found = summarize_boundaries(image.boundary_levels for image in self.images)
+            pooled |= _boundary_columns(found.curve)
         return {"level": self.levels, **pooled}
+
+    def _boundaries(self) -> list[BoundaryScores]:
+        return [image.boundary for image in self.images if image.boundary]
 
     def _confusion(self) -> Confusion:
         return sum((image.confusion for image in self.images), Counter())
@@ -90,6 +111,15 @@ class Report:
     def _pool(self, name: str, values: np.ndarray) -> np.ndarray:
         weights = [image.weight for image in self.images] if name == "covering" else None
         return np.average(values, axis=0, weights=weights)
+
+
+def _boundary_figures(scores: BoundaryScores) -> dict[str, float]:
+    return {f"boundary_{name}": getattr(scores, name) for name in ("precision", "recall", "f")}
+
+
+def _boundary_columns(scores: Sequence[BoundaryScores]) -> dict[str, np.ndarray]:
+    rows = [_boundary_figures(each) for each in scores]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
 
 
 def with_usual_levels(images: list[Scored]) -> tuple[list[Scored], list[str]]:

@@ -1,7 +1,7 @@
 """An image's true segmentations, checked once and ready to score many results against."""
 
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,12 +9,15 @@ from mottle.compute.lazy import lazy
 from mottle.core.errors import MottleError
 from mottle.metrics.overlap import Overlap, count_overlap
 
+if TYPE_CHECKING:
+    from mottle.metrics.contours import Contours
+
 # In an array padded by one pixel: those above, below, to the left and to the right.
 _NEIGHBORS = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]
 
 
 class Truths:
-    """One label map, or several of one shape. It keeps the distance maps that BDE needs.
+    """One label map, or several of one shape. It keeps what BDE and the F-measure need of them.
 
     Pixels with the label `ignore` are not scored, and a map of nothing else is dropped.
     """
@@ -49,9 +52,17 @@ class Truths:
 
     def overlap(self, labels: np.ndarray) -> Overlap:
         """The table of `checked` labels against every map."""
-        if not self.maps:
-            raise MottleError(f"the truth has no label but {self.ignore}, which is ignored")
-        return count_overlap(labels, self.maps, self.ignore)
+        return count_overlap(labels, self._some_maps(), self.ignore)
+
+    @lazy
+    def contours(self) -> "tuple[np.ndarray | None, list[Contours]]":
+        """Where some map is scored, or None for everywhere, and each map's thinned borders."""
+        from mottle.metrics.contours import Contours, trace_borders
+
+        maps = self._some_maps()
+        contours = [Contours.of(trace_borders(truth, self.labelled(truth))) for truth in maps]
+        scored = None if self.ignore is None else np.any([*map(self.labelled, maps)], axis=0)
+        return scored, contours
 
     def displacement(self, labels: np.ndarray) -> float:
         """BDE: the mean distance between the boundaries, both ways, averaged over the truths."""
@@ -62,6 +73,11 @@ class Truths:
             total += sum(distance[pixels].mean() for pixels in true_boundaries)
             total += summed_distance[boundary].mean()
         return float(total) / (2 * len(self.maps))
+
+    def _some_maps(self) -> list[np.ndarray]:
+        if not self.maps:
+            raise MottleError(f"the truth has no label but {self.ignore}, which is ignored")
+        return self.maps
 
     @lazy
     def _boundaries(self) -> list[tuple[np.ndarray, list[np.ndarray], np.ndarray]]:
