@@ -15,6 +15,7 @@ import numpy as np
 from bsds300 import image_paths, print_header, print_row, timed
 
 import mottle
+from mottle.core.palette import palette
 from mottle.io.csv import write_csv
 from mottle.io.geojson import write_geojson
 from mottle.measure.outlines import trace_outlines
@@ -90,7 +91,7 @@ def time_layout(labels, repeats):
 
     def polygons(folder, tolerance):
         outlines = trace_outlines(regions).simplified(tolerance)
-        write_geojson(folder / "a.geojson", [outlines], measure(), image)
+        write_geojson(folder / "a.geojson", [outlines], measure(), image, palette())
 
     jobs = [
         lambda folder: write_csv(folder / "a.csv", measure()),

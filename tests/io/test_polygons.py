@@ -1,7 +1,6 @@
 """Polygons, checked by GEOS and GDAL."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -122,16 +121,3 @@ def test_awkward_places_on_the_globe(tmp_path, halves, crs, transform, crs_writt
     with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 64, 64, 3, dtype="uint8", **place) as file:
         file.write(np.moveaxis(halves, 2, 0))
     assert_placed(tmp_path / "a.tif", tmp_path, crs_written)
-
-
-def test_only_projecting_and_simplifying_need_the_extra(data, halves, monkeypatch):
-    for module in ("shapely", "rasterio", "rasterio.warp"):
-        monkeypatch.setitem(sys.modules, module, None)
-    plain, scene = (
-        mottle.segment(halves, 2),
-        mottle.segment(data / "formats/geotiff/L7_ETMs.tif", 2),
-    )
-    assert plain.polygons()["features"]
-    for call in (scene.polygons, lambda: plain.polygons(simplify=1)):
-        with pytest.raises(mottle.MottleError, match=r"pip install .*\[geo\]"):
-            call()

@@ -148,7 +148,9 @@ class Result:
 
         table = self.region_table(regions)
         outlines = trace_outlines(self.regions if regions is None else regions)
-        return feature_collection([outlines.simplified(simplify)], table, self.image)
+        return feature_collection(
+            [outlines.simplified(simplify)], table, self.image, self.model.class_colors
+        )
 
     def save(
         self,
@@ -188,7 +190,9 @@ class Result:
         `tint`, from 0 to 1, washes each class in its colour: try 0.3.
         """
         regions = self.regions if regions is None else regions
-        return overlay_image(self.image, regions, self.classes if tint else None, tint)
+        if not tint:
+            return overlay_image(self.image, regions)
+        return overlay_image(self.image, regions, self.classes, tint, self.model.class_colors)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the regions, classes, detextured image and confidence."""

@@ -67,7 +67,8 @@ class TiledResult(TiledMaps):
         """The regions as `Result.polygons` gives them, all in memory."""
         check_number("simplify", simplify, least=0)
         with self._passes("sums", "outlines") as done:
-            return feature_collection(done.outlines(simplify), done.region_table(), self.image)
+            outlines, table = done.outlines(simplify), done.region_table()
+            return feature_collection(outlines, table, self.image, self.model.class_colors)
 
     def overlay(self, *, tint: float = 0) -> np.ndarray:
         """`Result.overlay`, on every few pixels if the scene is over 2560 a side.

@@ -191,10 +191,8 @@ def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])
     if not kinds:
         raise MottleError("--only needs --save KIND,...")
-    if saving.simplify:
-        if "polygons" not in kinds:
-            raise MottleError("--simplify needs --save polygons")
-        import_extra("shapely", "geo")
+    if saving.simplify and "polygons" not in kinds:
+        raise MottleError("--simplify needs --save polygons")
     nearest = next(path for path in (saving.output, *saving.output.parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         cause = "cannot be written to" if nearest.is_dir() else "is a file"

@@ -14,6 +14,7 @@ KEYS_TAG, DOUBLES_TAG, TEXT_TAG = 34735, 34736, 34737
 _MODEL_KEY, _GEOGRAPHIC_KEY, PROJECTED_KEY = 1024, 2048, 3072
 _GEOGRAPHIC_MODEL = 2
 USER_DEFINED = 32767
+LONGITUDE_LATITUDE = "EPSG:4326"
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,19 @@ class Georeference:
         """Map x and y of points in the image, whose top left corner is (0, 0)."""
         a, b, c, d, e, f = self.transform
         return a * columns + b * rows + c, d * columns + e * rows + f
+
+    def to_pixels(
+        self, x: np.ndarray, y: np.ndarray, crs: str | None, shape: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns, in an image of this shape, of points in any CRS. None is its own."""
+        from pyproj import Transformer
+
+        if crs and self.crs:
+            x, y = Transformer.from_crs(crs, self.crs, always_xy=True).transform(x, y)
+        a, b, c, d, e, f = self.transform
+        with np.errstate(invalid="ignore"):  # What cannot be projected is infinite.
+            x, y, area = x - c, y - f, a * e - b * d
+            return (a * y - d * x) / area, (e * x - b * y) / area
 
     def window(
         self, top: float, left: float, y_step: float = 1, x_step: float = 1

@@ -11,7 +11,6 @@ import numpy as np
 
 from mottle.core.errors import import_extra
 from mottle.core.image import Image
-from mottle.core.palette import palette
 from mottle.io.atomic import atomic_path
 from mottle.measure.outlines import Outlines
 from mottle.measure.tables import Table
@@ -24,15 +23,21 @@ _MOST_ANNOTATIONS = 5000
 _BLOCK_POLYGONS = 4096
 
 
-def feature_collection(batches: Iterable[Outlines], table: Table, image: Image) -> dict[str, Any]:
+def feature_collection(
+    batches: Iterable[Outlines], table: Table, image: Image, colors: np.ndarray
+) -> dict[str, Any]:
     """A FeatureCollection with one polygon a region, and its row of `table` as properties."""
     frame = _Frame(image)
-    features = [each for outlines in batches for each in _features(outlines, table, frame)]
+    features = [each for outlines in batches for each in _features(outlines, table, frame, colors)]
     return {**frame.header, "features": features}
 
 
 def write_geojson(
-    path: str | os.PathLike[str], batches: Iterable[Outlines], table: Table, image: Image
+    path: str | os.PathLike[str],
+    batches: Iterable[Outlines],
+    table: Table,
+    image: Image,
+    colors: np.ndarray,
 ) -> None:
     """Write `feature_collection`, a feature at a time. Only the image's metadata is read."""
     frame = _Frame(image)
@@ -41,7 +46,7 @@ def write_geojson(
         file.write(encode(frame.header)[:-1] + ',"features":[')
         separator = "\n"
         for outlines in batches:
-            for feature in _features(outlines, table, frame):
+            for feature in _features(outlines, table, frame, colors):
                 file.write(separator + encode(feature))
                 separator = ",\n"
         file.write("\n]}\n")
@@ -91,17 +96,18 @@ class _Frame:
         return bool(np.isfinite(longitudes).all() and np.abs(np.diff(longitudes)).max() < 180)
 
 
-def _features(outlines: Outlines, table: Table, frame: _Frame) -> Iterator[dict[str, Any]]:
+def _features(
+    outlines: Outlines, table: Table, frame: _Frame, colors: np.ndarray
+) -> Iterator[dict[str, Any]]:
     outlines = frame.place(outlines)
     kind = "annotation" if len(table["region"]) <= _MOST_ANNOTATIONS else "detection"
-    colors = palette().tolist()
     for first in range(0, len(outlines.labels), _BLOCK_POLYGONS):
         rows = outlines.labels[first : first + _BLOCK_POLYGONS] - 1
         columns = [column[rows].tolist() for column in table.values()]
         for polygon, values in enumerate(zip(*columns, strict=True), first):
             properties = dict(zip(table, values, strict=True))
             if frame.image.georeference is None:
-                properties = _for_qupath(properties, kind, colors[properties["class"]])
+                properties = _for_qupath(properties, kind, colors[properties["class"]].tolist())
             ends = outlines.rings[outlines.polygons[polygon] : outlines.polygons[polygon + 1] + 1]
             rings = [
                 outlines.points[start:stop].tolist() for start, stop in pairwise(ends.tolist())

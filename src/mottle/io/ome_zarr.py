@@ -11,8 +11,8 @@ import zarr
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
-from mottle.core.palette import label_colors
 from mottle.core.pixels import plain_numbers
+from mottle.core.protocols import FittedModel
 from mottle.core.units import from_lengths, in_micrometres
 from mottle.core.windows import probe_windows
 from mottle.io.arrays import View, array_encoding
@@ -57,7 +57,7 @@ def open_zarr(store: Any, page: Page = None) -> Source:
 
 
 def write_zarr(
-    path: Path, image: Image, raster: Callable[[str], Raster], names: tuple[str, ...]
+    path: Path, image: Image, raster: Callable[[str], Raster], model: FittedModel
 ) -> None:
     """Write the `raster` "pixels" as an image, with "classes" and "regions" as its labels.
 
@@ -75,7 +75,7 @@ def write_zarr(
             else:
                 (store / "labels").mkdir(exist_ok=True)
                 pyramid.folder.rename(store / "labels" / name)
-                own = names if name == "classes" else ()
+                own = model if name == "classes" else None
                 _describe_labels(store, name, image, len(pyramid.levels), own)
         if path.exists():
             path.rename(folder / "replaced")
@@ -99,15 +99,14 @@ def _describe_image(folder: Path, image: Image, n_levels: int) -> None:
 
 
 def _describe_labels(
-    folder: Path, kind: str, image: Image, n_levels: int, names: tuple[str, ...]
+    folder: Path, kind: str, image: Image, n_levels: int, model: FittedModel | None
 ) -> None:
     """Make the pyramid at `folder/labels/kind` a label image of the image at `folder`."""
     group = zarr.open_group(folder / "labels", zarr_format=2)
     group.attrs["labels"] = [*group.attrs.get("labels", []), kind]  # type: ignore[misc]
     label: dict[str, Any] = {"version": _VERSION, "source": {"image": "../../"}}
-    if names:
-        colors = label_colors(len(names)).tolist()
-        numbered = list(enumerate(names, 1))
+    if model:
+        colors, numbered = model.class_colors.tolist(), list(enumerate(model.class_names, 1))
         label["colors"] = [{"label-value": n, "rgba": [*colors[n], 255]} for n, _ in numbered]
         label["properties"] = [{"label-value": n, "name": name} for n, name in numbered]
     attributes = _multiscales(image, n_levels, with_channels=False) | {"image-label": label}

@@ -73,8 +73,14 @@ def naming(picture: Any) -> Iterator[None]:
         raise MottleError(f"{path}: {' '.join(cause.split())}") from error
 
 
-def _reader(path: Path) -> ModuleType:
-    """Chosen by a file's first bytes, whatever its name says."""
+def read_signature(path: Path) -> bytes:
+    """A file's first bytes, which tell its format whatever its name says."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise MottleError("it is a pipe or a device, not a file")
     with path.open("rb") as file:
-        is_tiff = file.read(4) in _TIFF_SIGNATURES
+        return file.read(16)
+
+
+def _reader(path: Path) -> ModuleType:
+    is_tiff = read_signature(path).startswith(_TIFF_SIGNATURES)
     return importlib.import_module("mottle.io.tiff" if is_tiff else "mottle.io.pillow")

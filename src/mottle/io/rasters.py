@@ -39,11 +39,19 @@ def write_labels(
 
 
 def write_label_raster(
-    path: str | os.PathLike[str], labels: Raster, like: Image | None, names: Sequence[str]
+    path: str | os.PathLike[str],
+    labels: Raster,
+    like: Image | None,
+    names: Sequence[str],
+    colors: np.ndarray | None = None,
 ) -> None:
-    """`write_labels`, for labels in their narrowest dtype. A pyramid is always a TIFF."""
+    """`write_labels`, for labels in their narrowest dtype. A pyramid is always a TIFF.
+
+    `colors` are those of labels 0, 1, …, if there are under 256 and they have their own.
+    """
+    colors = palette() if colors is None else colors
     if _is_tiff_name(path) or not isinstance(labels, np.ndarray):
-        write_tiff(path, labels, like, names=names, is_labels=True)
+        write_tiff(path, labels, like, names=names, colors=colors)
         return
     count = int(labels.max())
     if count > _MOST_PNG_LABELS:
@@ -51,7 +59,7 @@ def write_label_raster(
     indexed = count < PALETTE_SIZE
     content = encode_png(
         labels if indexed else label_colors(count).take(labels, axis=0),
-        palette=palette()[: count + 1] if indexed else None,
+        palette=colors[: count + 1] if indexed else None,
         pixel_size=like.pixel_size if like else None,
         notes={"Class names": json.dumps(names, ensure_ascii=False)} if names else None,
     )

@@ -1,13 +1,21 @@
 """The endings by which image files, and files of their labels, are known."""
 
+import os
 import re
+from pathlib import Path
 
 TIFF_SUFFIXES = (
     ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".qptiff", ".scn", ".bif", ".lsm",
 )  # fmt: skip
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", *TIFF_SUFFIXES)
+VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
 # What people, Cellpose, ilastik and QuPath add to an image's stem to name its mask or labels.
 LABEL_ENDING = re.compile(
     r"(?<=.)[._ -](gt|truth|(cp_)?masks?|labels?|seg|(simple )?segmentation|pred(iction)?)$",
     re.IGNORECASE,
 )
+
+
+def is_vector(value: object) -> bool:
+    """Whether it is the path of a file of shapes, which `mottle.io.vectors` reads."""
+    return isinstance(value, str | os.PathLike) and Path(value).suffix.lower() in VECTOR_SUFFIXES

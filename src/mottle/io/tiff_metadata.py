@@ -13,6 +13,7 @@ from mottle.core.image import PixelSize
 from mottle.core.units import MICROMETRE, from_density, from_lengths, micrometres
 from mottle.io.encoding import RGB, Encoding, Space
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
+from mottle.io.source import SOFTWARE
 
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISBLACK: ("grey", 1),
@@ -40,7 +41,8 @@ def read_encoding(series: Any, count: int) -> Encoding:
     opacities = [at for at, kind in enumerate(extras, count - len(extras)) if kind in _ALPHAS]
     alpha = opacities[0] if opacities else None
     # Microscopy software keeps a display table beside measurements; it is not their colour.
-    measured = series.kind in ("imagej", "ome") and space in ("palette", "inverted")
+    has_table = series.kind in ("imagej", "ome") or page.software == SOFTWARE
+    measured = has_table and space in ("palette", "inverted")
     if measured or count - (alpha is not None) != expected:
         space = "bands"
     return Encoding(

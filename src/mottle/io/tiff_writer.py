@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Union
 import numpy as np
 
 from mottle.core.image import Image
+from mottle.core.palette import label_colors
 from mottle.core.units import in_micrometres
 from mottle.io.atomic import atomic_path
 from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Raster = Union[np.ndarray, "Pyramid"]
 
 _OVERVIEW, _MASK = 1, 4
+_COLORMAP_TAG = 320
 # What a file without 64-bit offsets can hold: as pixels, and as chunks without their blanks.
 _MOST_CLASSIC_BYTES, _MOST_CLASSIC_CHUNK_BYTES = 2**32 - 2**25, 2**31
 
@@ -29,12 +31,13 @@ def write_tiff(
     *,
     valid: Raster | None = None,
     names: Sequence[str] = (),
-    is_labels: bool = False,
+    colors: np.ndarray | None = None,
     photometric: str = "minisblack",
 ) -> None:
     """Write (H, W[, C]) values with the pixel size or the place of `like`, and `valid` as a mask.
 
-    `names` are those of the bands, or of labels 1, 2, … Labels have 0 as nodata.
+    `names` are those of the bands, or of labels 1, 2, … Labels are what has `colors`, the first
+    of their colour table. They have 0 as nodata.
     """
     import tifffile
 
@@ -44,13 +47,32 @@ def write_tiff(
         big = sum(f.stat().st_size for f in values.folder.rglob("*")) > _MOST_CLASSIC_CHUNK_BYTES
     masks = None if valid is None else _pages(valid, is_mask=True)
     common: dict[str, Any] = {"compression": "zlib", "metadata": None}
+    shown: dict[str, Any] = {"photometric": photometric}
+    if is_labels := colors is not None:
+        first = values if isinstance(values, np.ndarray) else values.levels[0]
+        shown |= _color_table(colors, first.dtype.itemsize)
+    first_role = shown | _metadata(like, names, is_labels)
+    first_role["extratags"] += shown.get("extratags", [])
     with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big) as file:
         for level, page in enumerate(_pages(values)):
-            role = {"subfiletype": _OVERVIEW} if level else _metadata(like, names, is_labels)
-            file.write(**page, photometric=photometric, **common, **role)
+            role: dict[str, Any] = {"subfiletype": _OVERVIEW, **shown} if level else first_role
+            file.write(**page, **common, **role)
             if masks:
                 kind = _MASK | _OVERVIEW if level else _MASK
                 file.write(**next(masks), photometric="mask", subfiletype=kind, **common)
+
+
+def _color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
+    """Few programs open a palette of 16 bits, so it goes beside grey values, as in ImageJ."""
+    if n_bytes > 2:
+        return {}
+    table = label_colors(256**n_bytes - 1).copy()
+    if n_bytes == 1:
+        table[: len(colors)] = colors
+    entries = table.T * np.uint16(257)
+    if n_bytes == 1:
+        return {"photometric": "palette", "colormap": entries}
+    return {"extratags": [(_COLORMAP_TAG, "H", entries.size, entries.ravel(), True)]}
 
 
 def _pages(values: Raster, *, is_mask: bool = False) -> Iterator[dict[str, Any]]:

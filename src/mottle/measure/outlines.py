@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mottle.compute.jit import kernel
-from mottle.core.errors import check_number, import_extra
+from mottle.core.errors import check_number
 
 _LABEL, _START = 0, 1
 
@@ -27,13 +27,15 @@ class Outlines:
     @classmethod
     def of_shapes(cls, labels: np.ndarray, shapes: np.ndarray) -> "Outlines":
         """From shapely polygons, one a label."""
-        shapely = import_extra("shapely", "geo")
+        import shapely
+
         _, points, (rings, polygons) = shapely.to_ragged_array(shapely.orient_polygons(shapes))
         return cls(labels, points, rings, polygons)
 
     def shapes(self) -> np.ndarray:
         """As shapely polygons."""
-        shapely = import_extra("shapely", "geo")
+        import shapely
+
         kind = shapely.GeometryType.POLYGON
         return shapely.from_ragged_array(
             kind, self.points.astype(float), (self.rings, self.polygons)
@@ -44,7 +46,8 @@ class Outlines:
         check_number("simplify", tolerance, least=0)
         if tolerance == 0:
             return self
-        shapely = import_extra("shapely", "geo")
+        import shapely
+
         shapes = shapely.coverage_simplify(self.shapes(), tolerance, simplify_boundary=False)
         return self.of_shapes(self.labels, shapes)
 

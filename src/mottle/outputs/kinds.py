@@ -43,10 +43,13 @@ def _overlay(products: Products, path: Path, _: float) -> None:
     write_picture(path, overlay_image(*layers), like=layers[0])
 
 
-def _labels(name: str, products: Products, path: Path, _: float) -> None:
-    labels = products.raster(name)
-    names = products.model.class_names if name == "classes" else ()
-    write_label_raster(path, labels, products.image, names)
+def _classes(products: Products, path: Path, _: float) -> None:
+    names, colors = products.model.class_names, products.model.class_colors
+    write_label_raster(path, products.raster("classes"), products.image, names, colors)
+
+
+def _regions(products: Products, path: Path, _: float) -> None:
+    write_label_raster(path, products.raster("regions"), products.image, ())
 
 
 def _measure(name: str, products: Products, path: Path, _: float) -> None:
@@ -65,7 +68,8 @@ def _shares(products: Products, path: Path, _: float) -> None:
 def _polygons(products: Products, path: Path, simplify: float) -> None:
     from mottle.io.geojson import write_geojson
 
-    write_geojson(path, products.outlines(simplify), products.region_table(), products.image)
+    outlines, table = products.outlines(simplify), products.region_table()
+    write_geojson(path, outlines, table, products.image, products.model.class_colors)
 
 
 def _stages(products: InMemory, path: Path, _: float) -> None:
@@ -84,14 +88,15 @@ def _zarr(products: Products, path: Path, _: float) -> None:
     import_extra("zarr", "large")
     from mottle.io.ome_zarr import write_zarr
 
-    write_zarr(path, products.image, products.raster, products.model.class_names)
+    write_zarr(path, products.image, products.raster, products.model)
 
 
 DEFAULT_KINDS = ("overlay", "classes", "regions")
 # They are written in this order. "zarr" is last, since it takes the pyramids away.
 KINDS = {
     "overlay": Kind(None, ("overview",), _overlay),
-    **{name: Kind(None, (name,), partial(_labels, name)) for name in ("classes", "regions")},
+    "classes": Kind(None, ("classes",), _classes),
+    "regions": Kind(None, ("regions",), _regions),
     **{
         name: Kind("tif", (name, "valid"), partial(_measure, name))
         for name in ("memberships", "confidence", "novelty", "embedding")

@@ -72,8 +72,8 @@ class InMemory:
         is_labels = values.dtype.kind != "f"
         return values.astype(np.min_scalar_type(values.max())) if is_labels else values
 
-    def layers(self) -> tuple[Image, np.ndarray, None, float]:
-        return self.image, self.result.regions, None, 0
+    def layers(self) -> tuple[Image, np.ndarray]:
+        return self.image, self.result.regions
 
     def outlines(self, simplify: float) -> list[Outlines]:
         return [trace_outlines(self.result.regions).simplified(simplify)]

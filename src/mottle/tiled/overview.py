@@ -13,8 +13,8 @@ MOST_SIDE = 2560
 _LEAST_REGION_AREA = 200
 _CLASS_TINT = 0.35
 
-# An image, the labels to outline on it, and any classes with their tint.
-Layers = tuple[Image, np.ndarray, np.ndarray | None, float]
+# An image, the labels to outline on it, and any classes with their tint and colours.
+Layers = tuple[Image, np.ndarray, np.ndarray | None, float, np.ndarray]
 
 
 def overview_step(shape: tuple[int, int]) -> int:
@@ -28,11 +28,13 @@ def thin(values: np.ndarray, tile: Tile, step: int) -> np.ndarray:
     return values[top::step, left::step].copy()
 
 
-def overview_layers(image: Image, maps: list[np.ndarray], n_regions: int, tint: float) -> Layers:
+def overview_layers(
+    image: Image, maps: list[np.ndarray], n_regions: int, tint: float, colors: np.ndarray
+) -> Layers:
     """What to draw of a scene, from its thinned pixels, classes and regions."""
     pixels, classes, regions = maps
     step = overview_step(image.shape)
     small = replace(image, pixels=pixels, mask=None if classes.all() else classes > 0)
     if np.count_nonzero(classes) < _LEAST_REGION_AREA * n_regions:
         regions, tint = classes > 0, tint or _CLASS_TINT
-    return rescale_metadata(small, (step, step)), regions, classes if tint else None, tint
+    return rescale_metadata(small, (step, step)), regions, classes if tint else None, tint, colors

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.core.errors import MottleError, import_extra
+from mottle.core.errors import MottleError
 from mottle.core.image import NO_VALID_PIXEL
 from mottle.core.protocols import Progress
 from mottle.io.atomic import atomic_path
@@ -103,8 +103,6 @@ class Passes:
         self.image, self.model, self._tiles = maps.scene.blank, maps.model, maps.tiles
         shape = self.image.shape
         self._job = job = _Job(frozenset(needs), folder, shape, overview_step(shape))
-        if "outlines" in job.needs:
-            import_extra("shapely", "geo")
         release_memory()
         run = Runner(workers, progress, maps.scene.collections)
         scene, copies = retile(maps.scene, folder / "input")
@@ -155,7 +153,7 @@ class Passes:
         for what in ("pixels", "classes", "regions"):
             blocks = (self._job.kept(f"overview-{what}", tile)["values"] for tile in self._tiles)
             maps.append(join_blocks(across, *blocks))
-        return overview_layers(self.image, maps, self.n_regions or 0, tint)
+        return overview_layers(self.image, maps, self.n_regions or 0, tint, self.model.class_colors)
 
     def class_table(self) -> Table:
         """One row a class. It outlives the folder."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
-from mottle.core.errors import import_extra
 from mottle.measure.outlines import Outlines, trace_outlines
 from mottle.regions.pieces import connected_pieces
 from mottle.tiled.grid import Tile
@@ -47,7 +47,6 @@ def join_outlines(
 def _whole_regions(
     pieces: Iterable[Outlines], numbers: Sequence[np.ndarray]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    shapely = import_extra("shapely", "geo")
     last_tiles = np.zeros(max(each.max() for each in numbers) + 1, np.intp)
     for index, each in enumerate(numbers):
         last_tiles[each] = index

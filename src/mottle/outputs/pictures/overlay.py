@@ -16,22 +16,34 @@ _PIXELS_PER_LINE, _LINES_PER_REGION = 900, 30
 
 
 def overlay_image(
-    image: Image, regions: np.ndarray, classes: np.ndarray | None, tint: float
+    image: Image,
+    regions: np.ndarray,
+    classes: np.ndarray | None = None,
+    tint: float = 0,
+    colors: np.ndarray | None = None,
 ) -> np.ndarray:
     """`draw_overlay` on any image, as a screen would show it."""
-    return draw_overlay(display_pixels(image), regions, classes, tint)
+    return draw_overlay(display_pixels(image), regions, classes, tint, colors)
 
 
 def draw_overlay(
-    picture: np.ndarray, regions: np.ndarray, classes: np.ndarray | None = None, tint: float = 0
+    picture: np.ndarray,
+    regions: np.ndarray,
+    classes: np.ndarray | None = None,
+    tint: float = 0,
+    colors: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A copy of an (H, W, 3) uint8 picture, with white, shadowed outlines that show on anything."""
+    """A copy of an (H, W, 3) uint8 picture, with white, shadowed outlines that show on anything.
+
+    `classes` are washed in their `colors`, which are by default the palette's.
+    """
     check_number("tint", tint, least=0, most=1)
     if np.shape(regions) != picture.shape[:2] or np.asarray(regions).dtype.kind not in "biu":
         raise MottleError(f"regions must be integers of the image's shape, {picture.shape[:2]}")
     out = np.array(picture, order="C")
     if classes is not None:
-        wash = np.rint(palette() * (256.0 * tint)).astype(np.uint16)
+        colors = palette() if colors is None else colors
+        wash = np.rint(colors * (256.0 * tint)).astype(np.uint16)
         _wash(out, np.require(classes, np.int32, ["C", "W"]), wash, 256 - round(256 * tint))
     regions = np.require(regions, np.int32, ["C", "W"])
     _outline(out, regions, _line_width(regions))

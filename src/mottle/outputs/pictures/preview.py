@@ -6,7 +6,6 @@ import numpy as np
 
 from mottle.compute.lazy import lazy
 from mottle.core.errors import import_extra
-from mottle.core.palette import palette
 from mottle.core.resize import resize_labels
 from mottle.core.words import counted
 from mottle.io.png import encode_png
@@ -59,7 +58,8 @@ class Preview:
     @lazy
     def classes(self) -> np.ndarray:
         """Each class in its colour."""
-        return hide(palette()[resize_labels(self._result.classes, self.longest)], self.mask)
+        classes = resize_labels(self._result.classes, self.longest)
+        return hide(self._result.model.class_colors[classes], self.mask)
 
     @lazy
     def detextured(self) -> np.ndarray:
@@ -107,7 +107,7 @@ def plot(result: WholeResult) -> Any:
     figure.colorbar(shown, cax=axes[1, 1].inset_axes((1.02, 0, 0.03, 1)))
     names = result.model.class_names
     if len(names) <= _MOST_IN_LEGEND:
-        colors = palette()[1 : len(names) + 1] / 255
+        colors = result.model.class_colors[1:] / 255
         patches = [pyplot.Rectangle((0, 0), 1, 1, color=color) for color in colors]
         legend = figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False)
         for text in legend.get_texts():

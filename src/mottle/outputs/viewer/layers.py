@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mottle.core.palette import palette
 from mottle.core.resize import resize_labels
 from mottle.outputs.pictures.display import MASKED
 from mottle.outputs.pictures.preview import Preview
@@ -46,7 +45,7 @@ class Layers:
         lossless = original[..., 0].size <= _LOSSLESS_PIXELS
         small = Preview(result, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE, self._picture)
         detextured = Preview(result, 1, _SMOOTH_SIDE, self._picture).detextured
-        colors = palette().copy()
+        colors = result.model.class_colors.copy()
         colors[0] = MASKED
         confidence, ramp = self._shades(self._memberships.max(axis=2)), _ramp(_CONFIDENCE_RAMP)
         return [
@@ -67,7 +66,7 @@ class Layers:
         layers = []
         for index, name in enumerate(self._result.model.class_names):
             membership = np.ascontiguousarray(self._memberships[..., index])
-            color = palette()[index + 1]
+            color = self._result.model.class_colors[index + 1]
             # Lightness rises all along the ramp, even for a dark colour.
             stops = np.array([(8, 10, 14), color * 0.62, color * 0.75 + 64])
             layers.append(
