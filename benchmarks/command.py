@@ -18,7 +18,7 @@ import mottle
 from mottle.core.palette import palette
 from mottle.io.csv import write_csv
 from mottle.io.geojson import write_geojson
-from mottle.measure.outlines import trace_outlines
+from mottle.measure.outlines import Polygons, trace_outlines
 from mottle.measure.tables import region_table, sum_regions
 from mottle.regions.pieces import connected_pieces
 
@@ -86,12 +86,12 @@ def time_layout(labels, repeats):
     names = [f"class {number}" for number in range(N_CLASSES)]
 
     def measure():
-        sums = sum_regions(regions, image.pixels, classes, confidence, N_CLASSES)
+        sums = sum_regions(regions, image.pixels, classes, confidence, N_CLASSES, image)
         return region_table(sums, image, names)
 
     def polygons(folder, tolerance):
         outlines = trace_outlines(regions).simplified(tolerance)
-        write_geojson(folder / "a.geojson", [outlines], measure(), image, palette())
+        write_geojson(folder / "a.geojson", Polygons([outlines], measure(), image), palette())
 
     jobs = [
         lambda folder: write_csv(folder / "a.csv", measure()),

@@ -4,6 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from partitions import assert_same_partition
+from skimage import data
 
 import mottle
 from mottle.io.inputs import as_image
@@ -85,14 +86,53 @@ def test_unusable_input_names_the_cause(source, options, message):
         as_image(source, **options)
 
 
-def test_a_fourth_channel_is_a_band_unless_it_is_said_to_be_alpha(halves):
-    fourth = np.zeros((64, 64), np.uint8)
-    fourth[:32] = 255
-    stack = np.dstack([halves, fourth])
+@pytest.mark.parametrize("repeat", [1, 2])
+@pytest.mark.parametrize("gain", [0.5, 1, 1.6])
+def test_a_measured_fourth_channel_is_a_band_unless_it_is_said_to_be_alpha(gain, repeat):
+    measured = ((data.camera()[::2, ::2] - 40.0) * gain).clip(0, 255).astype(np.uint8)
+    stack = np.dstack([data.astronaut()[::2, ::2], measured]).repeat(repeat, axis=1)
     bands, rgba = as_image(stack), as_image(stack, color="srgb")
     assert (bands.color, bands.pixels.shape[2], bands.mask) == ("bands", 4, None)
-    np.testing.assert_array_equal(rgba.pixels, halves)
-    np.testing.assert_array_equal(rgba.mask, fourth > 0)
+    np.testing.assert_array_equal(rgba.pixels, stack[..., :3])
+    np.testing.assert_array_equal(rgba.mask, stack[..., 3] > 0)
+
+
+@pytest.mark.parametrize("edge", [0.01, 1, 6, 30])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_array_of_a_transparent_png_gives_what_the_file_gives(tmp_path, halves, edge, channels):
+    opacity = ((29 - np.hypot(*np.ogrid[-32:32, -32:32])) / edge).clip(0, 1)
+    stack = np.dstack([halves[..., :channels], np.rint(255 * opacity).astype(np.uint8)])
+    PIL.Image.fromarray(stack).save(tmp_path / "a.png")
+    expected = mottle.segment(tmp_path / "a.png", 2).classes
+    assert not expected[0, 0]
+    np.testing.assert_array_equal(mottle.segment(stack, 2).classes, expected)
+    assert as_image(stack, color="bands").pixels.shape[2] == channels + 1
+
+
+@pytest.mark.parametrize("kind", ["bfloat16", "float16", "float32", "uint8", "bool"])
+def test_a_tensor_of_any_dtype_or_gradient(halves, kind):
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(halves // 100 * 100).permute(2, 0, 1).to(getattr(torch, kind))
+    tensor.requires_grad_(tensor.is_floating_point())
+    mask = torch.ones(64, 64, requires_grad=True).tril(40)
+    result = mottle.segment(tensor, 2, channel_axis=0, mask=mask)
+    assert_same_partition(result.classes, np.tri(64, k=40) * (1 + np.arange(64) // 32))
+
+
+def test_a_numpy_file_is_read_as_its_array(tmp_path, halves):
+    np.save(tmp_path / "a.npy", halves)
+    np.save(tmp_path / "cube.npy", cube := np.moveaxis(np.dstack([halves, halves]), 2, 0))
+    np.save(tmp_path / "objects.npy", np.array([[{}]]))
+    assert (mottle.read_image(tmp_path / "a.npy").pixels == halves).all()
+    with pytest.raises(mottle.MottleError, match="channel_axis"):
+        mottle.segment(tmp_path / "cube.npy")
+    for image in (
+        mottle.segment(tmp_path / "cube.npy", channel_axis=0).image,
+        mottle.open_scene(tmp_path / "cube.npy", channel_axis=0).load(),
+    ):
+        np.testing.assert_array_equal(image.pixels, np.moveaxis(cube, 0, 2))
+    with pytest.raises(mottle.MottleError, match="objects"):
+        mottle.read_image(tmp_path / "objects.npy")
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, mottle.Image])

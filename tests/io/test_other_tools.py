@@ -108,6 +108,28 @@ def test_one_fit_refuses_the_same_stains_in_another_order(tmp_path):
     assert mottle.fit([paths[0], read_image(paths[1], bands=[2, 1])], 2).n_classes == 2
 
 
+@pytest.mark.parametrize("maker", ["FEI", "Zeiss"])
+@pytest.mark.parametrize(("width", "rows"), [(64, 56), (128, 64)], ids=["as saved", "resized"])
+def test_a_microscope_s_banner_is_masked(tmp_path, maker, width, rows):
+    options = zeiss(f"2 nm\r\nDP_IMAGE_STORE\r\nStore resolution = {width} * 56")
+    if maker == "FEI":
+        text = f"[Image]\r\nResolutionX={width}\r\nResolutionY=56\r\n"
+        options = {"extratags": [(34682, "s", 0, text, True)]}
+    tifffile.imwrite(path := tmp_path / "a.tif", GREY, **options)
+    for source in (path, mottle.open_scene(path)):
+        classes = np.asarray(mottle.segment(source, 2).classes)
+        assert classes[:rows].all()
+        assert not classes[rows:].any()
+
+
+def test_a_zeiss_field_width_gives_the_pixel_size(tmp_path):
+    entries = "0\r\n0\r\nAP_WIDTH\r\nWidth = 32.00 µm\r\n".encode("latin-1")
+    tifffile.imwrite(
+        tmp_path / "a.tif", GREY, extratags=[(34118, "B", len(entries), entries, True)]
+    )
+    assert read_image(tmp_path / "a.tif").pixel_size == PixelSize(0.5, 0.5, "µm")
+
+
 def test_a_bare_number_is_no_pixel_size():
     with pytest.raises(MottleError, match="PixelSize"):
         mottle.segment(mottle.Image(GREY, pixel_size=0.5))

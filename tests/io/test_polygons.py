@@ -90,7 +90,7 @@ def assert_placed(source, directory, crs_written):
     shapes = shapes_of(written)
     assert shapely.is_valid(shapes).all()
     assert shapely.coverage_is_valid(shapes)
-    assert all(shape.exterior.is_ccw for shape in shapes)
+    assert all(shape.exterior.is_ccw for shape in shapely.get_parts(shapes))
     assert ("crs" in written) == crs_written
     with rasterio.open(source) as file:
         if file.crs:
@@ -111,7 +111,7 @@ def test_gdal_places_polygons_on_their_pixels(data, tmp_path, name):
     [
         ("EPSG:4326", (0.01, 0, 10, 0, -0.01, 50), False),
         ("EPSG:32633", (30, 0, 500_000, 0, 30, 4_000_000), False),
-        ("EPSG:32660", (5000, 0, 700_000, 0, -5000, 1_000_000), True),
+        ("EPSG:32660", (5000, 0, 700_000, 0, -5000, 1_000_000), False),
         ("EPSG:3031", (1000, 0, -32_000, 0, -1000, 32_000), True),
     ],
     ids=["degrees", "south up", "date line", "pole"],

@@ -263,7 +263,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
         ("missing.png", {}, "No such file"),
         ("", {}, "Is a directory"),
         ("empty.png", {}, "not a PNG"),
-        ("a.ppm", {}, "not a PNG"),
+        ("a.avif", {}, "not a PNG"),
         ("a.png", {"page": 0}, "page must be"),
         ("a.png", {"bands": [0]}, "from 1 to 3"),
         ("a.png", {"bands": 2}, "list of numbers"),
@@ -275,7 +275,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
 )
 def test_an_unusable_file_or_option_gets_one_line(tmp_path, halves, name, options, message):
     PIL.Image.fromarray(halves).save(tmp_path / "a.png")
-    PIL.Image.fromarray(halves).save(tmp_path / "a.ppm")
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(halves))
     (tmp_path / "empty.png").touch()
     with pytest.raises(mottle.MottleError, match=message) as caught:
         read_image(tmp_path / name, **options)
@@ -300,3 +300,27 @@ def test_an_srgb_profile_changes_no_value(tmp_path, halves):
     deep = halves * np.uint16(200)
     tifffile.imwrite(tmp_path / "a.tif", deep, iccprofile=imagecodecs.cms_profile("srgb"))
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif").pixels, deep)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.9])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_cut_short_before_its_end_marker_is_refused(tmp_path, share, mode):
+    pixels = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
+    pixels[-40:] = 128
+    PIL.Image.fromarray(pixels).convert(mode).save(path := tmp_path / "a.jpg")
+    assert (read_image(path).pixels[-1] == 128).all()
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)] + b"\xff\xd9")
+    with pytest.raises(mottle.MottleError, match="truncated"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("layout", [{"tile": (16, 16)}, {"rowsperstrip": 8}])
+def test_a_tiff_with_too_few_tiles_for_its_header_is_refused(tmp_path, halves, layout):
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", halves, compression="zlib", metadata=None, **layout
+    )
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["ImageLength"].overwrite(128)
+    for read in (read_image, mottle.open_scene):
+        with pytest.raises(mottle.MottleError, match="too few"):
+            read(path)

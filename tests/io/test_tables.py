@@ -8,13 +8,13 @@ import pytest
 from skimage.measure import regionprops
 
 import mottle
-from mottle.measure.tables import RegionSums, class_table, count_classes, region_table, sum_regions
+from mottle.measure.tables import RegionSums, class_table, region_table, sum_classes, sum_regions
 
 
 def measure(regions, **metadata):
     image = mottle.Image(np.zeros((*regions.shape, 1)), **metadata)
     ones = np.ones(regions.shape, int)
-    return region_table(sum_regions(regions, image.pixels, ones, ones, 1), image, ["a"])
+    return region_table(sum_regions(regions, image.pixels, ones, ones, 1, image), image, ["a"])
 
 
 def test_the_region_table_agrees_with_regionprops(halves):
@@ -74,7 +74,8 @@ def test_a_map_in_degrees_is_measured_in_metres():
     assert (table["unit"][0], table["centroid_x"][0], table["centroid_y"][0]) == ("m", 10.5, 60.5)
     assert table["area"][0] == pytest.approx(54.96e3 * 111.42e3, rel=2e-3)
     tropics = np.where(abs(np.arange(180) - 89.5) < 30, 1, 2)[:, None].repeat(360, axis=1)
-    shares = class_table(count_classes(tropics, 2), mottle.Image(cell[..., None], **place), "ab")
+    globe = mottle.Image(cell[..., None], **place)
+    shares = class_table(sum_classes(tropics, 2, globe), globe, "ab")
     assert shares["area"].sum() == pytest.approx(510.07e12, rel=1e-3)
     assert shares["share"] == pytest.approx([0.5, 0.5], abs=0.005)
 
@@ -82,8 +83,11 @@ def test_a_map_in_degrees_is_measured_in_metres():
 def test_sums_of_blocks_add_up_to_the_whole(halves):
     regions, classes = np.random.default_rng(0).integers(1, 4, (2, 64, 64))
     maps = regions, halves, classes, halves[..., 0] / 255
-    whole = sum_regions(*maps, 3)
-    parts = [sum_regions(*(each[:, x : x + 32] for each in maps), 3, (0, x)) for x in (0, 32)]
+    image = mottle.Image(halves)
+    whole = sum_regions(*maps, 3, image)
+    parts = [
+        sum_regions(*(each[:, x : x + 32] for each in maps), 3, image, (0, x)) for x in (0, 32)
+    ]
     added = RegionSums(
         *(np.add(*pair) for pair in zip(*map(dict.values, map(vars, parts)), strict=True))
     )

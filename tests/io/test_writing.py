@@ -95,7 +95,7 @@ def test_class_names_reach_the_rasters_as_text(tmp_path, halves):
 def test_every_kind_is_written_for_a_tiny_image(tmp_path, shape):
     result = mottle.segment(np.arange(np.prod(shape), dtype=np.uint8).reshape(shape) * 15)
     paths = result.save(tmp_path, "all", format="tif")
-    assert set(paths) == set(KINDS) - {"zarr"}
+    assert set(paths) == set(KINDS) - {"zarr", "class_masks", "geopackage", "class_geopackage"}
     np.testing.assert_array_equal(mottle.read_labels(paths["regions"]), result.regions)
     np.testing.assert_array_equal(
         mottle.read_image(paths["memberships"]).pixels, result.memberships

@@ -1,7 +1,10 @@
+import dask.array as da
 import numpy as np
 import pytest
 from skimage import color, data
 
+import mottle
+from mottle import MottleError
 from mottle.features.color import fit_color_scale
 from mottle.io.inputs import as_image
 
@@ -46,7 +49,52 @@ def test_the_dtype_changes_nothing(convert, meaning, dimming):
 def test_images_of_different_dtypes_share_one_scale():
     pixels = data.coffee()[::4, ::4]
     mixed = [convert(pixels) for convert in CONVERSIONS.values()]
-    np.testing.assert_allclose(planes(pixels, mixed), planes(pixels), atol=0.1)
+    with pytest.raises(MottleError, match="values up to"):
+        planes(pixels, mixed)  # Floats in 0..1 and in 0..255 could as well be dark and bright.
+    np.testing.assert_allclose(planes(pixels, mixed[:2] + mixed[3:]), planes(pixels), atol=0.1)
+    np.testing.assert_allclose(planes(pixels, [pixels, *mixed]), planes(pixels), atol=0.1)
+
+
+def field(share, seed=0):
+    """Bright squares that cover this share of a nearly black field."""
+    rng = np.random.default_rng(seed)
+    is_bright = (rng.random((32, 32)) < share).repeat(8, axis=0).repeat(8, axis=1)
+    return (is_bright * 200 + rng.integers(3, size=is_bright.shape)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("convert", CONVERSIONS.values(), ids=CONVERSIONS)
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+def test_brightness_does_not_decide_how_another_dtype_is_read(convert, wrap, monkeypatch):
+    monkeypatch.setattr("mottle.tiled.maps.TILE_SIDE", 64)
+    model, dark = mottle.fit([field(0.6)], 2), field(0.003)
+    assert 0 < (dark > 100).mean() < 0.01
+    expected = model.segment(dark).classes
+    np.testing.assert_array_equal(model.segment(wrap(convert(dark))).classes, expected)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (field(0.5) / 255, field(0.5).astype(np.float32)),
+        (field(0.5), field(0.5) * np.uint16(16)),
+        (field(0.5) / 255, field(0.5) * np.uint16(16)),
+    ],
+    ids=["floats to 1 and to 255", "8 and 12 bits", "floats and 12 bits"],
+)
+def test_a_range_that_can_be_read_in_two_ways_is_refused(pair, wrap, tmp_path):
+    for fitted, other in pair, pair[::-1]:
+        mottle.fit([fitted], 2).save(tmp_path / "a.mottle")
+        with pytest.raises(MottleError, match=f"{other.dtype} values up to .* {fitted.dtype}"):
+            np.asarray(mottle.load(tmp_path / "a.mottle").segment(wrap(other)).classes)
+
+
+@pytest.mark.parametrize("factor", [1, 16])
+def test_few_bits_in_16_agree_with_their_floats(factor):
+    pixels = data.camera()[::4, ::4] * np.uint16(factor)
+    for floats in pixels / 65535, pixels.astype(np.float32):
+        np.testing.assert_allclose(planes(floats, [pixels]), planes(pixels), atol=0.1)
+        np.testing.assert_allclose(planes(pixels, [floats]), planes(floats), atol=0.1)
 
 
 def test_hot_pixels_do_not_flatten_a_narrow_range():

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from mottle.core.errors import check_number, import_extra, is_instance
+from mottle.core.errors import MottleError, check_number, import_extra, is_instance
 from mottle.core.image import MOST_PIXELS, Image
 from mottle.io.inputs import as_image, checked
-from mottle.io.masks import read_mask
-from mottle.io.opening import is_zarr, naming, open_source
+from mottle.io.opening import is_files, is_xarray, is_zarr, naming, open_source
 from mottle.io.read import read_whole
-from mottle.io.source import Source
+from mottle.io.source import Files, Source, with_pixel_size
 
 if TYPE_CHECKING:
     import dask.array
@@ -39,48 +38,57 @@ def open_input(
 
         source = open_zarr(source)
     elif isinstance(source, str | os.PathLike) and is_zarr(source):
-        source = open_scene(source)
+        source = open_scene(source, channel_axis=channel_axis)
+    elif is_xarray(source) and source.chunks:
+        with naming(source):
+            source = open_source(source, channel_axis=channel_axis, color=color)
     elif not _is_chunked(source):
         return as_image(source, mask=mask, channel_axis=channel_axis, color=color)
     need_extra()
     from mottle.tiled.sources import as_scene
 
-    return as_scene(source, _open_mask(mask), channel_axis, color)
+    return as_scene(source, mask, channel_axis, color)
 
 
 def open_for_fit(source: Any, mask: Any, channel_axis: Any, color: str) -> "Image | Scene":
     """The same, but a large file is not read whole, since only crops of it are needed."""
-    if isinstance(source, str | os.PathLike) and not is_zarr(source):
-        source = open_file(source)
+    if is_files(source) and not (isinstance(source, str | os.PathLike) and is_zarr(source)):
+        source = open_file(source, channel_axis=channel_axis, color=color)
         if isinstance(source, Image):
             return checked(source, mask, color)
     return open_input(source, mask, channel_axis, color)
 
 
 def open_file(
-    path: str | os.PathLike[str],
+    path: Files,
     *,
-    pixel_size: float | None = None,
-    tissue: bool = False,
     page: Any = None,
     bands: Any = None,
     crop: Any = None,
     mask: Any = None,
+    channel_axis: Any = "auto",
+    color: str = "auto",
+    file_pixel_size: float | None = None,
     on_cluster: bool = False,
+    **scaling: Any,
 ) -> "Image | Scene":
     """`open_scene` if what is wanted of a file is large, and else the same pixels in memory.
 
-    `on_cluster` takes any file that can be read in pieces for large.
+    `on_cluster` takes any file that can be read in pieces for large. `scaling` are `pixel_size`,
+    `downsample` and `tissue`.
     """
     with naming(path):
-        source = open_source(path, page, bands)
+        source = with_pixel_size(
+            open_source(path, page, bands, channel_axis, color), file_pixel_size
+        )
         in_pieces = not isinstance(source.samples, np.ndarray)
         height, width, count = source.samples.shape
         # With all pages as bands, it is each page's own size that counts.
-        is_large = in_pieces and (on_cluster or _is_large(height, width, count * (page != "all")))
-        if not (is_large or pixel_size or tissue or is_zarr(path)):
+        n_bands = (count - (source.encoding.alpha is not None)) * (page != "all")
+        is_large = in_pieces and (on_cluster or _is_large(height, width, n_bands))
+        if not (is_large or any(scaling.values())):
             return read_whole(source, crop, mask)
-    scene = _file_scene(path, source, pixel_size, tissue, crop, mask)
+    scene = _file_scene(path, source, crop, mask, **scaling)
     if (in_pieces and on_cluster) or _is_large(*scene.shape, scene.corner.pixels.shape[2]):
         return scene
     image = scene.load()
@@ -89,16 +97,19 @@ def open_file(
 
 
 def open_scene(
-    path: str | os.PathLike[str],
+    path: Files,
     *,
     pixel_size: float | None = None,
+    downsample: float | None = None,
     tissue: bool = False,
     page: Any = None,
     bands: Any = None,
     crop: tuple[int, int, int, int] | None = None,
     mask: Any = None,
+    channel_axis: int | str | None = "auto",
+    file_pixel_size: float | None = None,
 ) -> "Scene":
-    """Open a TIFF, GeoTIFF, SVS or OME-Zarr image without reading its pixels.
+    """Open a TIFF, a map, a slide or an OME-Zarr image without reading its pixels.
 
     Pass the `Scene` to `segment`, `fit` or `Model.segment` in place of an image.
 
@@ -107,18 +118,18 @@ def open_scene(
     pixel_size : float, optional
         The resolution to work at, in µm, or for a map in its own unit. The nearest finer level of
         the file's pyramid is averaged down to it.
+    downsample : float, optional
+        In place of `pixel_size`, how many times coarser than the file's to make the pixels.
     tissue : bool
         Leave out the empty glass of a bright-field slide.
-    page, bands, crop
+    path, page, bands, crop, channel_axis, file_pixel_size
         As in `read_image`. The crop is in pixels of the finest level.
     mask : array or path, optional
         Not 0 where pixels count. It may be coarser than the image, as one drawn on a thumbnail is.
     """
-    if pixel_size is not None:
-        check_number("pixel_size", pixel_size, above=0)
     with naming(path):
-        source = open_source(path, page, bands)
-    return _file_scene(path, source, pixel_size, tissue, crop, mask)
+        source = with_pixel_size(open_source(path, page, bands, channel_axis), file_pixel_size)
+    return _file_scene(path, source, crop, mask, pixel_size, downsample, tissue)
 
 
 def need_extra() -> None:
@@ -128,25 +139,27 @@ def need_extra() -> None:
 
 
 def _file_scene(
-    path: Any, source: Source, pixel_size: float | None, tissue: bool, crop: Any, mask: Any
+    path: Any,
+    source: Source,
+    crop: Any,
+    mask: Any,
+    pixel_size: float | None = None,
+    downsample: float | None = None,
+    tissue: bool = False,
 ) -> "Scene":
+    if pixel_size is not None:
+        check_number("pixel_size", pixel_size, above=0)
+    if downsample is not None:
+        check_number("downsample", downsample, least=1)
+        if pixel_size:
+            raise MottleError("give pixel_size or downsample, not both")
     need_extra()
     from mottle.tiled.sources import file_scene
     from mottle.tiled.tissue import Tissue
 
     with naming(path):
-        scene = file_scene(source, pixel_size, crop, _open_mask(mask))
+        scene = file_scene(source, pixel_size, downsample, crop, mask)
     return Tissue(scene) if tissue else scene
-
-
-def _open_mask(mask: Any) -> Any:
-    """A scene's mask as an array, or as a `Source` if it too is better read in pieces."""
-    if not isinstance(mask, str | os.PathLike):
-        return mask if mask is None or _is_chunked(mask) else np.asanyarray(mask)
-    with naming(mask):
-        source = open_source(mask)
-        is_large = not isinstance(source.samples, np.ndarray) and _is_large(*source.samples.shape)
-        return source if is_large or is_zarr(mask) else read_mask(source)
 
 
 def _is_chunked(source: Any) -> bool:

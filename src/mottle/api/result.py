@@ -11,17 +11,18 @@ from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method, Progress
 from mottle.core.words import counted
-from mottle.measure.outlines import trace_outlines
+from mottle.io.geojson import feature_collection
+from mottle.measure.outlines import Polygons, trace_outlines
 from mottle.measure.tables import (
     Table,
     check_regions,
     class_table,
-    count_classes,
     region_table,
+    sum_classes,
     sum_regions,
 )
 from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
 from mottle.outputs.products import InMemory, Products
 from mottle.outputs.saving import check_targets, output_paths, write_outputs
 from mottle.regions.detail import Detail
@@ -130,13 +131,13 @@ class Result:
         """
         regions = self.regions if regions is None else check_regions(regions, self.classes)
         maps = self.image.pixels, self.classes, self.confidence
-        sums = sum_regions(regions, *maps, self.model.n_classes)
+        sums = sum_regions(regions, *maps, self.model.n_classes, self.image)
         return region_table(sums, self.image, self.model.class_names)
 
     def class_table(self) -> Table:
         """Each class's name, area and share of the valid pixels, as columns."""
-        counts = count_classes(self.classes, self.model.n_classes)
-        return class_table(counts, self.image, self.model.class_names)
+        sums = sum_classes(self.classes, self.model.n_classes, self.image)
+        return class_table(sums, self.image, self.model.class_names)
 
     def polygons(self, regions: np.ndarray | None = None, *, simplify: float = 0) -> dict[str, Any]:
         """`regions` (by default, its own) as a GeoJSON FeatureCollection, with no gap between them.
@@ -144,13 +145,14 @@ class Result:
         They are in pixels, or in longitude and latitude for a georeferenced image. `simplify` is
         how far they may cut corners, roughly in pixels.
         """
-        from mottle.io.geojson import feature_collection
-
         table = self.region_table(regions)
         outlines = trace_outlines(self.regions if regions is None else regions)
-        return feature_collection(
-            [outlines.simplified(simplify)], table, self.image, self.model.class_colors
-        )
+        polygons = Polygons([outlines.simplified(simplify)], table, self.image)
+        return feature_collection(polygons, self.model.class_colors)
+
+    def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
+        """Likewise, one polygon for each connected patch of a class."""
+        return feature_collection(InMemory(self).class_polygons(simplify), self.model.class_colors)
 
     def save(
         self,
@@ -164,9 +166,8 @@ class Result:
     ) -> dict[str, Path]:
         """Write `directory/STEM.KIND.EXT` for each kind, as the command does, and give the paths.
 
-        The kinds are overlay, classes, regions, memberships, confidence, novelty, embedding,
-        stages, polygons, table, shares and viewer. `format`, "png" or "tif", is that of the first
-        three. `stem` is the input file's by default.
+        The kinds are those of `mottle segment --save`. `format`, "png" or "tif", is that of the
+        overlays, classes and regions. `stem` is the input file's by default.
         """
         paths = output_paths(self.image, directory, kinds, stem, format, overwrite)
         self.write(paths, simplify)
@@ -193,6 +194,10 @@ class Result:
         if not tint:
             return overlay_image(self.image, regions)
         return overlay_image(self.image, regions, self.classes, tint, self.model.class_colors)
+
+    def class_overlay(self) -> np.ndarray:
+        """(H, W, 3) uint8: the image, with each class washed and outlined in its colour."""
+        return class_overlay_image(self.image, self.classes, self.model.class_colors)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the regions, classes, detextured image and confidence."""

@@ -16,7 +16,7 @@ from mottle.io.geojson import feature_collection
 from mottle.io.scratch import scratch_folder
 from mottle.measure.tables import Table
 from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
 from mottle.outputs.products import Products
 from mottle.outputs.saving import check_targets, output_paths, tiled_needs, write_outputs
 from mottle.regions.detail import Detail
@@ -67,8 +67,18 @@ class TiledResult(TiledMaps):
         """The regions as `Result.polygons` gives them, all in memory."""
         check_number("simplify", simplify, least=0)
         with self._passes("sums", "outlines") as done:
-            outlines, table = done.outlines(simplify), done.region_table()
-            return feature_collection(outlines, table, self.image, self.model.class_colors)
+            return feature_collection(done.polygons(simplify), self.model.class_colors)
+
+    def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
+        """The classes as `Result.class_polygons` gives them, all in memory."""
+        check_number("simplify", simplify, least=0)
+        with self._passes("patches") as done:
+            return feature_collection(done.class_polygons(simplify), self.model.class_colors)
+
+    def class_overlay(self) -> np.ndarray:
+        """`Result.class_overlay`, at the size of `overlay`."""
+        with self._passes("class_overview") as done:
+            return class_overlay_image(*done.class_layers(), self.model.class_colors)
 
     def overlay(self, *, tint: float = 0) -> np.ndarray:
         """`Result.overlay`, on every few pixels if the scene is over 2560 a side.

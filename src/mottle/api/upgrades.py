@@ -3,8 +3,11 @@
 Each step works on plain JSON, with arrays still encoded, and so needs no class of its time.
 """
 
+from base64 import b64decode
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 Json = dict[str, Any]
 
@@ -16,6 +19,7 @@ def _from_version_1(model: Json) -> Json:
         "RefinedClassifier": ("cell_scores", _refined_1),
     }[model["classifier"]["type"]]
     state = {
+        **_levels_1(model["scale"]),
         "class_names": model["names"],
         "joins": model["groups"],
         "band_names": [],
@@ -26,6 +30,15 @@ def _from_version_1(model: Json) -> Json:
         **flatten(model["classifier"]),
     }
     return {"recipe": recipe, "settings": model.get("method"), "state": state}
+
+
+def _levels_1(scale: Json) -> Json:
+    """Its `full_scale` is the least of 1, 255 and 65535 that held the values, or their peak."""
+    low, span = (np.frombuffer(b64decode(scale[key]["data"]), "<f4") for key in ("low", "span"))
+    full_scale, is_whole = scale["full_scale"], not scale["dtype"].startswith("float")
+    white = max(full_scale, 255.0 * is_whole) if full_scale <= 65535 else 0.0
+    peak = 255.0 if scale["dtype"] == "uint8" else full_scale * float((low + span).max())
+    return {"scale.peak": peak, "scale.white": white}
 
 
 def _paper_1(old: Json) -> Json:

@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from mottle import __version__
 from mottle.cli import process
-from mottle.cli.console import warn
+from mottle.cli.console import plain_warnings, warn
 from mottle.core.errors import MottleError
 
 FAILED, MISUSED = 1, 2
@@ -32,7 +32,8 @@ app.command("mottle.cli.models:model", name="model", help="Show, name or join a 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command, which may return an exit status, and give that status."""
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        with plain_warnings():
+            return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         warn(" ".join(str(error).split()))
         return MISUSED

@@ -2,7 +2,11 @@
 
 import contextlib
 import sys
+import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
+
+from mottle.core.errors import MottleWarning
 
 
 def say(text: str) -> None:
@@ -13,6 +17,22 @@ def say(text: str) -> None:
 def warn(text: str) -> None:
     """Print a line about something that went wrong."""
     print(f"mottle: {_printable(text)}", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show Mottle's own warnings as its other lines are shown."""
+    with warnings.catch_warnings():
+        usual = warnings.showwarning
+
+        def show(message: Any, category: Any, *place: Any, **more: Any) -> None:
+            if category is MottleWarning:
+                warn(str(message))
+            else:
+                usual(message, category, *place, **more)
+
+        warnings.showwarning = show
+        yield
 
 
 @contextlib.contextmanager

@@ -40,15 +40,14 @@ def fit(
     overwrite
         Replace it if it exists.
     """
-    from mottle.cli.batch.finding import find_inputs
     from mottle.cli.batch.shared import save_model
 
-    reader = reading.reader()
-    paths = find_inputs(images, reader.masks, recursive=reading.recursive).images
+    inputs, reader = reading.inputs(images, reading.reader())
+    paths = inputs.images
     fitted, failures = fit_files(paths, reader.read, fitting, running)
     for failure in failures.values():
         warn(failure)
-    save_model(fitted, output, [*paths, *reader.masks.files], overwrite=overwrite)
+    save_model(fitted, output, [*inputs.files, *reader.masks.files], overwrite=overwrite)
     used = [str(path) for path in paths if path not in failures]
     if running.json:
         failed = [{"input": str(path), "error": error} for path, error in failures.items()]

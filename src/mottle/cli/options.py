@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,6 +13,7 @@ import mottle
 from mottle.core.errors import MottleError, check_count, check_number
 
 if TYPE_CHECKING:
+    from mottle.cli.batch.finding import Inputs
     from mottle.cli.batch.settings import Reader
 
 CLASSES, REGIONS, OUTPUT, INPUT, RUNNING = (
@@ -74,16 +76,25 @@ class Reading:
     Parameters
     ----------
     mask
-        An image that is black where pixels do not count, or a folder of them named as the inputs.
+        An image that is black where pixels do not count, a GeoJSON, GeoPackage or shapefile of
+        the polygons in which they do, or a folder of such files named as the inputs.
     page
         The page or frame to read, from 1, or "all" to take a TIFF's pages as bands.
     bands
         The bands to use, from 1, such as 4,3,2.
+    as_bands
+        Take the files as the bands of one scene, and each folder's files as another scene.
+    channel_axis
+        The axis that holds the bands of a NumPy file or a plain Zarr array, such as 0 or -1.
     crop
         The part to keep, as TOP,LEFT,BOTTOM,RIGHT in pixels. A negative one counts from the end,
         and an empty one is the edge: 0,0,-60, drops a banner of 60 rows.
     pixel_size
         The resolution to work at, in µm, or for a map in its own unit. By default, the file's.
+    downsample
+        In place of --pixel-size, how many times coarser than the file's to make the pixels.
+    file_pixel_size
+        The size of the file's own pixels in µm, if it gives none or a wrong one.
     tissue
         Leave out the empty glass of a bright-field slide.
     recursive
@@ -93,8 +104,12 @@ class Reading:
     mask: Path | None = None
     page: str | None = None
     bands: str | None = None
+    as_bands: bool = False
+    channel_axis: int | None = None
     crop: str | None = None
     pixel_size: float | None = None
+    downsample: float | None = None
+    file_pixel_size: float | None = None
     tissue: bool = False
     recursive: Annotated[bool, Parameter(alias="-r")] = False
 
@@ -106,15 +121,29 @@ class Reading:
         page: Any = self.page
         if page not in (None, "all"):
             page = _numbers("--page", page, 'a number from 1, or "all"', 1)[0]
-        options = {
+        options: dict[str, Any] = {
             "page": page,
             "bands": _numbers("--bands", self.bands, "numbers from 1, such as 4,3,2"),
             "crop": _numbers("--crop", self.crop, "TOP,LEFT,BOTTOM,RIGHT in pixels", 4),
         }
-        if self.pixel_size is not None:
-            check_number("--pixel-size", self.pixel_size, above=0)
-        scaling = {"pixel_size": self.pixel_size, "tissue": self.tissue}
-        return Reader(Masks(self.mask), options, scaling if any(scaling.values()) else {})
+        if self.pixel_size is not None and self.downsample is not None:
+            raise MottleError("give --pixel-size or --downsample, not both")
+        for name in ("pixel_size", "downsample", "file_pixel_size"):
+            if (value := getattr(self, name)) is not None:
+                least = 1 if name == "downsample" else -math.inf
+                check_number(f"--{name.replace('_', '-')}", value, least=least, above=0)
+                options[name] = value
+        if self.channel_axis is not None:
+            options["channel_axis"] = self.channel_axis
+        return Reader(Masks(self.mask), options | {"tissue": self.tissue})
+
+    def inputs(self, images: list[Path], reader: "Reader") -> "tuple[Inputs, Reader]":
+        """The images that these paths stand for, and the reader that knows their bands' files."""
+        from mottle.cli.batch.finding import find_inputs, find_scenes
+
+        find = find_scenes if self.as_bands else find_inputs
+        inputs = find(images, reader.masks, recursive=self.recursive)
+        return inputs, dataclasses.replace(reader, scenes=inputs.scenes)
 
 
 @Parameter(name="*", group=RUNNING)

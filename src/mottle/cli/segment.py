@@ -62,13 +62,14 @@ class Saving:
     output
         The folder for the outputs, which are named STEM.KIND.EXT. By default, this one.
     save
-        Outputs beside the overlay, classes and regions, with commas between: memberships,
-        confidence, novelty, embedding, stages, polygons, table, shares, viewer, or all; and zarr,
-        an OME-Zarr copy of the image with its classes and regions as labels.
+        Outputs beside the overlay, classes and regions, with commas between: class_overlay,
+        memberships, confidence, novelty, embedding, stages, polygons, class_polygons, table,
+        shares, viewer, or all; and class_masks, geopackage, class_geopackage, and zarr, an
+        OME-Zarr copy of the image with its classes and regions as labels.
     only
         Write only what --save names, which may be overlay, classes or regions too.
     format
-        That of the overlay, classes and regions. By default tif for a TIFF, else png.
+        That of the overlays, classes and regions. By default png for a picture, else tif.
     simplify
         How far polygons may cut corners, roughly in pixels.
     overwrite
@@ -145,13 +146,12 @@ def _segment_all(
     running: Running,
 ) -> int:
     from mottle.cli.batch import shared
-    from mottle.cli.batch.finding import find_inputs
     from mottle.cli.batch.running import run_batch
     from mottle.cli.batch.stems import choose_records
 
-    directory, masks = saving.output, settings.reader.masks
-    inputs = find_inputs(images, masks, recursive=reading.recursive)
-    paths, protected = inputs.images, [*inputs.images, *masks.files]
+    inputs, reader = reading.inputs(images, settings.reader)
+    directory, settings = saving.output, replace(settings, reader=reader)
+    paths, protected = inputs.images, [*inputs.files, *reader.masks.files]
     report = Report(inputs, None if model or together else fitting, running)
     if model:
         settings = replace(settings, model=mottle.load(model))
@@ -185,13 +185,13 @@ def _segment_all(
 def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
     """The settings but for the classes, checked before any image is read."""
     from mottle.cli.batch.settings import Settings
-    from mottle.outputs.kinds import DEFAULT_KINDS, check_kinds
+    from mottle.outputs.kinds import DEFAULT_KINDS, POLYGON_KINDS, check_kinds
 
     check_number("--simplify", saving.simplify, least=0)
     kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])
     if not kinds:
         raise MottleError("--only needs --save KIND,...")
-    if saving.simplify and "polygons" not in kinds:
+    if saving.simplify and POLYGON_KINDS.isdisjoint(kinds):
         raise MottleError("--simplify needs --save polygons")
     nearest = next(path for path in (saving.output, *saving.output.parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):

@@ -11,6 +11,10 @@ class MottleError(ValueError):
     """Input that Mottle cannot use. The message is one line and names the cause."""
 
 
+class MottleWarning(UserWarning):
+    """Something in the input that Mottle passed over."""
+
+
 def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> None:
     """Refuse anything but a whole number in range, or None, which means "choose for me"."""
     if value is None:

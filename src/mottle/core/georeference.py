@@ -1,19 +1,13 @@
-"""Where an image lies on a map. The coordinate system is carried as GeoTIFF gives it."""
+"""Where an image lies on a map. PROJ and GDAL are imported only when they are asked something."""
 
-import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from mottle.core.errors import import_extra
-
-SCALE_TAG, TIEPOINTS_TAG, MATRIX_TAG = 33550, 33922, 34264
-KEYS_TAG, DOUBLES_TAG, TEXT_TAG = 34735, 34736, 34737
-_MODEL_KEY, _GEOGRAPHIC_KEY, PROJECTED_KEY = 1024, 2048, 3072
-_GEOGRAPHIC_MODEL = 2
-USER_DEFINED = 32767
 LONGITUDE_LATITUDE = "EPSG:4326"
 
 
@@ -25,61 +19,41 @@ class Georeference:
     ----------
     transform : (a, b, c, d, e, f)
         A pixel corner lies at `x = a·column + b·row + c`, `y = d·column + e·row + f`.
-    keys, doubles, text
-        The coordinate system, as GeoTIFF's three key tags hold it. Empty if the file names none.
+    crs : str or None
+        The coordinate system as "EPSG:N", or as WKT if no code means exactly the same.
     control_points : tuple of (column, row, x, y, z)
         Where a file has these instead of a transform, `transform` is their best affine fit.
     """
 
     transform: tuple[float, float, float, float, float, float]
-    keys: tuple[int, ...] = ()
-    doubles: tuple[float, ...] = ()
-    text: str = ""
+    crs: str | None = None
     control_points: tuple[tuple[float, ...], ...] = ()
 
-    @property
-    def crs(self) -> str | None:
-        """The coordinate system as "EPSG:N", or as WKT (which needs rasterio), or None."""
-        code = self.key(_GEOGRAPHIC_KEY if self.is_geographic else PROJECTED_KEY)
-        if 0 < code < USER_DEFINED:
-            return f"EPSG:{code}"
-        if not (code or self.key(_MODEL_KEY)):
-            return None
-        import tifffile
-
-        # GDAL interprets the keys only as part of a TIFF, so it is shown one in memory.
-        content, rasterio = io.BytesIO(), import_extra("rasterio", "geo")
-        tifffile.imwrite(content, np.zeros((1, 1), np.uint8), extratags=self.tags())
-        with rasterio.MemoryFile(content.getvalue()) as file, file.open() as probe:
-            crs = probe.crs or probe.gcps[1]
-        return crs.to_wkt() if crs else None
+    @classmethod
+    def of_points(cls, points: Sequence[tuple[float, ...]], crs: str | None) -> "Georeference":
+        """From control points."""
+        place = cls((1, 0, 0, 0, 1, 0), crs, tuple(points))
+        columns, rows, x, y = place._unwrapped_points()
+        corners = np.column_stack([columns, rows, np.ones(len(rows))])
+        fit = np.linalg.lstsq(corners, np.column_stack([x, y]))[0]
+        return replace(place, transform=tuple(fit.T.ravel().tolist()))
 
     @property
     def is_geographic(self) -> bool:
         """Whether x and y are longitude and latitude."""
-        return self.key(_MODEL_KEY) == _GEOGRAPHIC_MODEL
+        return bool(self.crs and parse_crs(self.crs).is_geographic)
 
-    def key(self, number: int) -> int:
-        """The value of one of GeoTIFF's keys, or 0 if it is absent."""
-        place = find_key(self.keys, number)
-        return self.keys[place] if place else 0
-
-    def tags(self) -> list[tuple[Any, ...]]:
-        """As GeoTIFF's tags, in the form of tifffile's `extratags`."""
-        a, b, c, d, e, f = self.transform
-        doubles: dict[int, Any] = {DOUBLES_TAG: self.doubles}
-        if points := self.control_points:
-            doubles[TIEPOINTS_TAG] = np.insert(points, 2, 0, axis=1).ravel().tolist()
-        elif b == d == 0 and e < 0 < a:
-            doubles |= {SCALE_TAG: (a, -e, 0), TIEPOINTS_TAG: (0, 0, 0, c, f, 0)}
-        else:
-            doubles[MATRIX_TAG] = (a, b, 0, c, d, e, 0, f, 0, 0, 0, 0, 0, 0, 0, 1)
-        tags = [(code, "d", values) for code, values in doubles.items()]
-        tags += [(KEYS_TAG, "H", self.keys), (TEXT_TAG, "s", self.text.encode())]
-        return [(code, kind, len(values), values, True) for code, kind, values in tags if values]
+    @property
+    def unit(self) -> tuple[str, float]:
+        """The name of the unit of x and y, and its size in metres or radians."""
+        axis = parse_crs(self.crs).axis_info[0] if self.crs else None
+        return (axis.unit_name, axis.unit_conversion_factor) if axis else ("unknown", 1.0)
 
     def to_map(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Map x and y of points in the image, whose top left corner is (0, 0)."""
+        if self.control_points:
+            with self._polynomial() as polynomial:
+                return polynomial.xy(rows, columns, offset="ul")
         a, b, c, d, e, f = self.transform
         return a * columns + b * rows + c, d * columns + e * rows + f
 
@@ -87,12 +61,14 @@ class Georeference:
         self, x: np.ndarray, y: np.ndarray, crs: str | None, shape: tuple[int, int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns, in an image of this shape, of points in any CRS. None is its own."""
-        from pyproj import Transformer
-
-        if crs and self.crs:
-            x, y = Transformer.from_crs(crs, self.crs, always_xy=True).transform(x, y)
+        if crs and self.crs and crs != self.crs:
+            x, y = transformer(crs, self.crs).transform(x, y)
         a, b, c, d, e, f = self.transform
         with np.errstate(invalid="ignore"):  # What cannot be projected is infinite.
+            x = self._near(x, c + (a * shape[1] + b * shape[0]) / 2)
+            if self.control_points:
+                with self._polynomial() as polynomial:
+                    return polynomial.rowcol(x, y, op=np.positive)
             x, y, area = x - c, y - f, a * e - b * d
             return (a * y - d * x) / area, (e * x - b * y) / area
 
@@ -109,7 +85,41 @@ class Georeference:
         transform = (a * x_step, b * y_step, x, d * x_step, e * y_step, y)
         return replace(self, transform=transform, control_points=points)
 
+    def _near(self, x: np.ndarray, middle: float) -> np.ndarray:
+        return unwrap(x, middle, math.tau / self.unit[1]) if self.is_geographic else x
 
-def find_key(keys: Sequence[int], number: int) -> int | None:
-    """Where a key's value is. After a header, each key is (id, location, count, value)."""
-    return next((at + 3 for at in range(4, len(keys) - 3, 4) if keys[at] == number), None)
+    def _unwrapped_points(self) -> tuple[np.ndarray, ...]:
+        """Points that crowd at both ends of the globe lie across the date line."""
+        columns, rows, x, y, _ = np.transpose(self.control_points)
+        near = self._near(x, x[0])
+        is_across = np.ptp(near) < np.ptp(x) / 2 and np.ptp(near) > 0
+        return columns, rows, near if is_across else x, y
+
+    def _polynomial(self) -> Any:
+        """GDAL's fit to the control points, as `gdalwarp` and QGIS use it."""
+        from rasterio.control import GroundControlPoint
+        from rasterio.transform import GCPTransformer
+
+        columns, rows, x, y = self._unwrapped_points()
+        return GCPTransformer(list(map(GroundControlPoint, rows, columns, x, y)))
+
+
+def unwrap(longitudes: np.ndarray, middle: float, turn: float = 360) -> np.ndarray:
+    """The same meridians, each within half a turn of `middle`."""
+    return longitudes - turn * np.round(np.round((longitudes - middle) / turn, 9))
+
+
+@lru_cache(32)
+def parse_crs(text: str) -> Any:
+    """As pyproj's `CRS`."""
+    from pyproj import CRS
+
+    return CRS(text)
+
+
+@lru_cache(32)
+def transformer(source: Any, target: Any) -> Any:
+    """pyproj's `Transformer`, with x before y. Points that it cannot place become infinite."""
+    from pyproj import Transformer
+
+    return Transformer.from_crs(source, target, always_xy=True)

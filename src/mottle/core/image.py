@@ -8,6 +8,7 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.core.georeference import Georeference
+from mottle.core.levels import Levels
 from mottle.core.windows import Window
 
 Color = Literal["srgb", "bands"]
@@ -51,6 +52,12 @@ class Image:
         One for each channel, or empty if the file names none.
     origin, step : (rows, columns)
         Where a crop starts, and how far one pixel reaches, in the whole picture's finest pixels.
+    calibration : tuple of (scale, offset)
+        For each channel, what turns a stored value into a measurement. Empty if none does.
+    translation : (y, x)
+        Where the whole picture lies on a microscope's stage, in the unit of `pixel_size`.
+    levels : Levels or None
+        The whole image's range of values, which its crops keep. Mottle sets it.
     """
 
     pixels: np.ndarray
@@ -62,6 +69,9 @@ class Image:
     band_names: tuple[str, ...] = ()
     origin: tuple[float, float] = (0, 0)
     step: tuple[float, float] = (1, 1)
+    calibration: tuple[tuple[float, float], ...] = ()
+    translation: tuple[float, float] = (0, 0)
+    levels: Levels | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,6 +82,11 @@ class Image:
     def corner(self) -> "Image":
         """The first pixel, with all the metadata."""
         return replace(self, pixels=self.pixels[:1, :1].copy(), mask=None)
+
+    def spread(self, shape: tuple[int, int]) -> "Image":
+        """This metadata on an image of another shape, whose pixels take no memory."""
+        pixel = np.zeros_like(self.pixels[0, 0])
+        return replace(self, pixels=np.broadcast_to(pixel, shape + pixel.shape), mask=None)
 
     def crops(self, windows: Iterable[Window]) -> Iterator["Image"]:
         """A C-contiguous copy of each window, with the whole image's metadata."""
@@ -107,6 +122,13 @@ class Image:
     def to_whole(self, rows: Any, columns: Any) -> tuple[Any, Any]:
         """Points, from the top left corner, in the whole picture's finest pixels."""
         return self.origin[0] + rows * self.step[0], self.origin[1] + columns * self.step[1]
+
+    def to_stage(self, rows: Any, columns: Any) -> tuple[Any, Any]:
+        """Points as distances down and right, in the unit of `pixel_size`, with the translation."""
+        size = self.pixel_size or PixelSize(*self.step, "pixel")
+        rows, columns = self.to_whole(rows, columns)
+        y, x = self.translation
+        return y + rows * (size.y / self.step[0]), x + columns * (size.x / self.step[1])
 
     def __repr__(self) -> str:
         facts = [

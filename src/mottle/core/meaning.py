@@ -38,7 +38,7 @@ class Meaning:
                 "every image in one way"
             )
         names, wanted = self.band_names, expected.band_names
-        if names != wanted and sorted(names) == sorted(wanted):
+        if _is_reordered([*map(str.casefold, names)], [*map(str.casefold, wanted)]):
             raise MottleError(
                 f"{name} has its bands in the order {', '.join(names)}, but {expected_name} has "
                 f"{', '.join(wanted)}: reorder them with --bands"
@@ -60,6 +60,13 @@ def as_grey(image: Image) -> Image:
     if not is_grey.all(where=True if image.mask is None else image.mask):
         return image
     return replace(image, pixels=pixels[..., :1].copy(), band_names=())
+
+
+def _is_reordered(names: list[str], wanted: list[str]) -> bool:
+    """The same bands in another order, or one with a name of its own in another place."""
+    own = (n for n in set(names) & set(wanted) if not n.removeprefix("band ").isdecimal())
+    is_moved = any(names.index(name) != wanted.index(name) for name in own)
+    return is_moved or (names != wanted and sorted(names) == sorted(wanted))
 
 
 def _same_size(first: PixelSize, second: PixelSize) -> bool:

@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 
 PALETTE_SIZE = 256
+# The share of a class's colour in a wash, under which the picture still shows.
+CLASS_TINT = 0.35
 # Okabe and Ito's colours, then some of Paul Tol's: both sets were made for colour-blind readers.
 _FIRST = (
     "E69F00 0072B2 F0E442 009E73 CC79A7 56B4E9 D55E00 DDDDDD "

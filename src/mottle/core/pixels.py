@@ -1,8 +1,12 @@
 """Small operations on arrays of pixels and on their masks."""
 
+import math
+
 import numpy as np
 
 from mottle.core.errors import MottleError, is_instance
+
+_SAMPLE_PIXELS = 20_000
 
 
 def both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
@@ -49,3 +53,12 @@ def unmask(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """An (H, W, C) array's plain values and, if it is a masked array, where no band is masked."""
     is_masked = is_instance(values, "numpy.ma", "MaskedArray")
     return np.asarray(values), ~any_channel(np.ma.getmaskarray(values)) if is_masked else None
+
+
+def sample_pixels(values: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """(n, C): valid pixels on a regular grid. There is one if the mask leaves any."""
+    step = max(1, math.isqrt(values.shape[0] * values.shape[1] // _SAMPLE_PIXELS))
+    if mask is None:
+        return values[::step, ::step].reshape(-1, values.shape[2])
+    on_grid = values[::step, ::step][mask[::step, ::step]]
+    return on_grid if len(on_grid) >= _SAMPLE_PIXELS // 100 else values[mask]

@@ -1,7 +1,8 @@
-"""Pixel sizes in files that are not maps, all brought to micrometres."""
+"""Pixel sizes: in micrometres, or on a map in its own unit."""
 
 import math
 
+from mottle.core.georeference import Georeference
 from mottle.core.image import PixelSize
 
 MICROMETRE = "µm"
@@ -12,6 +13,7 @@ _MICROMETRES = {
     "picometer": 1e-6, "angstrom": 1e-4, "nanometer": 1e-3, "kilometer": 1e9,
     "\\u03bcm": 1.0, "\\u00c5": 1e-4, "\\u212b": 1e-4,  # As ImageJ escapes them.
 }  # fmt: skip
+_MAP_UNITS = {"metre": "m", "foot": "ft", "US survey foot": "ft", "kilometre": "km"}
 # Cameras and editors write a density for printing, which says nothing about the subject.
 _LEAST_MEASURED_DPI = 1000
 _PRINT_DPI = (72, 96, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600)
@@ -45,3 +47,21 @@ def from_density(y: float, x: float, unit: str) -> PixelSize | None:
 def in_micrometres(size: PixelSize | None) -> PixelSize | None:
     """The same size in micrometres, or None if it is not a length."""
     return size and from_lengths(size.y, size.x, size.unit)
+
+
+def map_unit(place: Georeference) -> tuple[str, float] | None:
+    """The unit that a map is measured in and how many make one of its own, if it names one."""
+    name, size = place.unit
+    if place.is_geographic:
+        return "degree", round(math.degrees(size), 12)
+    if name in _MAP_UNITS:
+        return _MAP_UNITS[name], 1.0
+    return None if name.lower() == "unknown" else ("m", size)
+
+
+def map_pixel_size(place: Georeference | None) -> PixelSize | None:
+    """A pixel's sides in `map_unit`."""
+    if place is None or (unit := map_unit(place)) is None:
+        return None
+    a, b, _, d, e, _ = place.transform
+    return PixelSize(math.hypot(b, e) * unit[1], math.hypot(a, d) * unit[1], unit[0])

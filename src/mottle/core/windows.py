@@ -25,6 +25,11 @@ def squares(shape: tuple[int, ...], side: int) -> Iterator[Window]:
     return product(split(slice(0, shape[0]), side), split(slice(0, shape[1]), side))
 
 
+def bounded(window: Window, shape: tuple[int, ...]) -> Window:
+    """The same window of an image of this shape, with a number for each end."""
+    return slice(*window[0].indices(shape[0])[:2]), slice(*window[1].indices(shape[1])[:2])
+
+
 def relative(window: Window, outer: Window) -> Window:
     """The same pixels, counted from the corner of `outer`."""
     rows, columns = (

@@ -13,6 +13,8 @@ from mottle.compute.products import matmul
 from mottle.compute.threads import run_bands
 from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image, Planes
+from mottle.core.levels import Levels
+from mottle.core.pixels import sample_pixels
 from mottle.features.components import principal_axes
 
 _SAMPLE_PIXELS = 8192
@@ -21,7 +23,6 @@ _OUTLIER_SHARE = 0.002
 # Pictures whose values span less of black to white than this are stretched to span it.
 _LEAST_SPAN = 0.5
 _FULL_SCALES = (1.0, 255.0, 65535.0)
-_WHITES = {"uint8": 255.0, "uint16": 65535.0}
 # Steps from black to white before the sRGB curve. Each 8-bit value falls exactly on one.
 _STEPS = 255 * 16
 # How far past its fitted range a band may go, as a share of that range, before it is clipped.
@@ -36,13 +37,13 @@ _TAIL_VARIANCE = 0.004
 class ColorScale:
     """The fitted map from pixels to planes. `low` and `span` hold one value for each channel.
 
-    Values are first divided by `full_scale`, which is what makes 8 bits, 16 bits and floats agree.
+    Values are first divided by `full_scale`, which is for images with the fitted `levels`.
     Values past the range are clipped, but for a tail that rare bright or dark objects need: up to
     `tail_reach` times the span further, they go on with `tail_slope`.
     """
 
     color: Color
-    dtype: str
+    levels: Levels
     full_scale: float
     low: np.ndarray
     span: np.ndarray
@@ -64,16 +65,15 @@ class ColorScale:
         """The number of channels that an image must have."""
         return len(self.low)
 
-    @property
-    def _middle(self) -> float:
-        """The size of a typical value in the fitted images."""
-        return self.full_scale * float(np.mean(np.abs(self.low) + np.abs(self.low + self.span))) / 2
+    def _full_scale(self, image: Image) -> float:
+        """`full_scale`, in an image's own dtype and range."""
+        return self.full_scale * _levels(image).conversion(self.levels, image.name)
 
     def planes(self, image: Image, workers: int = 1) -> Planes:
         """Convert an image. Each pixel's result depends on that pixel alone."""
         pixels = image.pixels
         height, width = image.shape
-        full_scale = self.full_scale * _conversion(image, self.dtype, self._middle)
+        full_scale = self._full_scale(image)
         out = np.empty((3 if self.color == "srgb" else self.n_channels, height, width), np.float32)
         if self.color == "bands":
             run_bands(
@@ -94,7 +94,7 @@ class ColorScale:
         """With the tail that these images need. Things under 2×2 pixels are hot pixels."""
         reach, excesses = 0.0, []
         for image in images:
-            full_scale = self.full_scale * _conversion(image, self.dtype, self._middle)
+            full_scale = self._full_scale(image)
             for channel in self._passed_channels(image.pixels, full_scale):
                 excess = np.abs(self._excess(image.pixels[..., channel], full_scale, channel))
                 excess = excess if image.mask is None else np.where(image.mask, excess, 0)
@@ -164,10 +164,13 @@ def lab_like(planes: Planes) -> np.ndarray:
 def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     """Choose the value range from robust percentiles of a sample of the images' valid pixels."""
     first = images[0]
-    dtype = first.pixels.dtype.name
+    each_levels = [_levels(image) for image in images]
+    alike = (levels for levels in each_levels if levels.kind == each_levels[0].kind)
+    fitted = max(alike, key=lambda levels: levels.peak)
     samples = [_sample(image, max(_SAMPLE_PIXELS // len(images), 256)) for image in images]
-    middle = float(np.abs(samples[0]).mean())
-    factors = [_conversion(image, dtype, middle) for image in images]
+    factors = [
+        own.conversion(fitted, each.name) for own, each in zip(each_levels, images, strict=True)
+    ]
     sample = np.hstack([each / factor for each, factor in zip(samples, factors, strict=True)])
     ends = np.array([_usual_range(ordered) for ordered in np.sort(sample, axis=1)])
     reach = np.abs(ends).max()
@@ -179,7 +182,7 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
     if first.color == "bands":
         shares = ((_unit(sample, full_scale) - low[:, None]) / span[:, None]).clip(0, 1)
         axes[: len(low)] = principal_axes(shares, 3)
-    return ColorScale(first.color, dtype, full_scale, low, span, axes).with_tail(images)
+    return ColorScale(first.color, fitted, full_scale, low, span, axes).with_tail(images)
 
 
 def _usual_range(ordered: np.ndarray) -> np.ndarray:
@@ -219,20 +222,8 @@ def _spread(count: int) -> np.ndarray:
     return np.sort(np.arange(count) * ((5**0.5 - 1) / 2) % 1)
 
 
-def _conversion(image: Image, dtype: str, middle: float) -> float:
-    """How many times larger an image's values are than they would be in `dtype`.
-
-    A file may be converted with or without rescaling (floats run to 1, or still to 255), so take
-    the reading that brings its values nearest to `middle`, the size of those in `dtype`.
-    """
-    own = image.pixels.dtype.name
-    rescaled = _WHITES.get(own, 1.0) / _WHITES.get(dtype, 1.0)
-    if rescaled == 1 or (image.mask is not None and not image.mask.any()):
-        return 1.0
-    size = float(np.abs(_sample(image, _SAMPLE_PIXELS)).mean())
-    if not (size and middle):
-        return 1.0
-    return min(1.0, rescaled, key=lambda factor: abs(np.log(size / factor / middle)))
+def _levels(image: Image) -> Levels:
+    return image.levels or Levels.of(sample_pixels(image.pixels, image.mask))
 
 
 def _unit(values: np.ndarray, full_scale: float) -> np.ndarray:

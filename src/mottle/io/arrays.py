@@ -1,16 +1,17 @@
 """Arrays have no metadata: find which axis holds their channels, and what those mean."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mottle.core.errors import MottleError
-from mottle.core.pixels import white
-from mottle.core.windows import Window
+from mottle.core.errors import MottleError, is_instance
+from mottle.core.windows import Window, probe_windows, squares
+from mottle.io.bands import is_opacity
 from mottle.io.encoding import Encoding
+from mottle.io.source import Source
 
 _MOST_AUTO_CHANNELS = 4
 
@@ -44,15 +45,46 @@ class View:
         return block if block.ndim == 3 else block[..., None]
 
 
-def array_encoding(count: int, color: str, blocks: Callable[[], Iterable[np.ndarray]]) -> Encoding:
-    """The meaning of `count` channels. A second or fourth may be alpha, as `blocks` of it tell."""
+def array_source(samples: Any, color: str = "auto") -> Source:
+    """(H, W, S) samples with no metadata. A second or fourth is alpha if it looks like that."""
+    count, source = samples.shape[2], Source(samples, Encoding("bands"))
     has_alpha = count in (2, 4) and color != "bands"
     if has_alpha and color != "srgb":
-        # A wholly opaque channel says nothing as a band, so nothing is lost by taking it as alpha.
-        has_alpha = all((block[..., -1] == white(block.dtype)).all() for block in blocks())
+        in_memory = isinstance(samples, np.ndarray)
+        windows = squares(source.shape, 1024) if in_memory else probe_windows(source.shape)
+        has_alpha = is_opacity(np.asarray(samples[window][..., -1]) for window in windows)
     if count - has_alpha not in (1, 3):
-        return Encoding("bands")
-    return Encoding("rgb" if count > 2 else "grey", count - 1 if has_alpha else None)
+        return source
+    return Source(
+        samples, Encoding("rgb" if count > 2 else "grey", count - 1 if has_alpha else None)
+    )
+
+
+def open_npy(path: Path, channel_axis: Any, color: str) -> Source:
+    """A NumPy file, read by window."""
+    path = path.absolute()
+    stored = np.load(path, mmap_mode="r", allow_pickle=False)
+    return array_source(View.of(_Mapped(path, stored.shape), channel_axis), color)
+
+
+def from_tensor(value: Any) -> Any:
+    """A PyTorch tensor as an array. Anything else comes back as it is."""
+    if not is_instance(value, "torch", "Tensor"):
+        return value
+    value = value.dequantize() if value.is_quantized else value.detach().to_dense()
+    is_narrow = value.is_floating_point() and value.element_size() < 4  # NumPy lacks bfloat16.
+    return (value.float() if is_narrow else value).numpy(force=True)
+
+
+@dataclass(frozen=True)
+class _Mapped:
+    """Mapped anew each time, or the pages that were read would count as the process's memory."""
+
+    path: Path
+    shape: tuple[int, ...]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return np.array(np.load(self.path, mmap_mode="r", allow_pickle=False)[index])
 
 
 def _find_channel_axis(shape: tuple[int, ...], channel_axis: int | str | None) -> int | None:

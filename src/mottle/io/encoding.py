@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from numbers import Integral
 from typing import Literal
 
@@ -11,12 +11,14 @@ import numpy as np
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image
-from mottle.core.pixels import any_channel, both, finite_pixels, plain_numbers, white
+from mottle.core.pixels import both, finite_pixels, plain_numbers, white
 
 Space = Literal["grey", "inverted", "palette", "rgb", "ycbcr", "cmyk", "cielab", "icclab", "bands"]
 
 RGB = ("red", "green", "blue")
 _YCBCR_TO_RGB = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]])
+# As in GDAL, since files round their nodata to a few digits.
+_NODATA_TOLERANCE = 4 * float(np.finfo(np.float32).eps)
 _PROFILE_SPACE = slice(16, 20)  # Where an ICC profile's header names the space that it describes.
 
 
@@ -25,8 +27,8 @@ class Encoding:
     """What a file's samples mean. Each pixel is decoded alone, so any block may be.
 
     `alpha` is the index of the opacity sample, `palette` is (N, 3) or with opacity (N, 4), and
-    `names` is empty or has one name a sample. `bits` is a sample's depth, if it may be less than
-    its dtype's.
+    `nodata`, `names` and `calibration` are each empty or have one entry a sample. `bits` is a
+    sample's depth, if it may be less than its dtype's.
     """
 
     space: Space
@@ -34,9 +36,10 @@ class Encoding:
     premultiplied: bool = False
     palette: np.ndarray | None = None
     profile: bytes | None = None
-    nodata: float | None = None
+    nodata: tuple[float, ...] = ()
     names: tuple[str, ...] = ()
     bits: int = 0
+    calibration: tuple[tuple[float, float], ...] = ()
 
     def decode(self, samples: np.ndarray, bands: Sequence[int] | None = None) -> Image:
         """An image of (H, W, S) samples. `bands` picks stored samples, counted from 1."""
@@ -47,29 +50,33 @@ class Encoding:
                 colors = np.dstack([colors[..., :3], samples[..., self.alpha] > 0])
             alpha = 3 if colors.shape[2] == 4 else None
             image = Encoding("rgb", alpha, profile=self.profile).decode(colors, bands)
-            return Image(
-                image.pixels, both(image.mask, self._has_data(samples[..., :1])), image.color
-            )
+            return Image(image.pixels, both(image.mask, self._has_data(samples, [0])), image.color)
         samples = plain_numbers(samples)
-        chosen = self._choose(samples.shape[2], bands)
+        chosen = self.choose(samples.shape[2], bands)
         every = chosen == list(range(samples.shape[2]))
         pixels = samples if every else samples.take(chosen, axis=2)
-        valid = both(self._has_data(pixels), finite_pixels(pixels))
+        valid = finite_pixels(pixels)
         if self.alpha is not None and self.alpha not in chosen:
             valid = both(valid, samples[..., self.alpha] > 0)
             if self.premultiplied:
                 pixels = _unmultiply(pixels, samples[..., self.alpha, None])
         names = tuple(self.names[index] for index in chosen) if self.names else ()
         color: Color = "srgb"
-        if self.space != "bands" and chosen == self._choose(samples.shape[2], None):
-            pixels, names = self._to_srgb(pixels), ()
+        if self.space != "bands" and chosen == self.choose(samples.shape[2], None):
+            pixels = self._to_srgb(pixels)
+            is_named = self.space == "rgb" and tuple(name.lower() for name in names) != RGB
+            names = names if is_named else ()
         elif len(chosen) > 1 and tuple(name.lower() for name in names) != RGB:
             color = "bands"
         if bands is not None and not names and color == "bands":
             names = tuple(f"band {number}" for number in bands)
-        return Image(pixels, valid, color, band_names=names)
+        is_picture = color == "srgb" and samples.dtype == np.uint8
+        valid = both(valid, self._has_data(samples, chosen, in_all=is_picture))
+        calibration = tuple(self.calibration[index] for index in chosen) if self.calibration else ()
+        return Image(pixels, valid, color, band_names=names, calibration=calibration)
 
-    def _choose(self, count: int, bands: Sequence[int] | None) -> list[int]:
+    def choose(self, count: int, bands: Sequence[int] | None) -> list[int]:
+        """The indices of the samples that become channels."""
         if bands is None:
             chosen = [index for index in range(count) if index != self.alpha]
             names = [self.names[index].lower() for index in chosen] if self.names else []
@@ -81,12 +88,29 @@ class Encoding:
             raise MottleError(f"bands must be a list of numbers from 1 to {count}, not {bands!r}")
         return [number - 1 for number in numbers]
 
-    def _has_data(self, pixels: np.ndarray) -> np.ndarray | None:
-        """A pixel is nodata only where all of its bands say so."""
-        if self.nodata is None or np.isnan(self.nodata):
+    def is_nodata(self, samples: np.ndarray) -> np.ndarray:
+        """Which of (H, W, S) samples hold the value that is set aside for no data."""
+        found = np.zeros(samples.shape, bool)
+        for index in range(len(self.nodata)):
+            found[..., index] = self._matches(samples, index)
+        return found
+
+    def _has_data(
+        self, samples: np.ndarray, chosen: Sequence[int], *, in_all: bool = False
+    ) -> np.ndarray | None:
+        """A pixel that lacks any band is out. In 8-bit colour, 0 and 255 are ordinary values."""
+        if not self.nodata or np.isnan(self.nodata).all():
             return None
-        with np.errstate(over="ignore"):
-            return any_channel(pixels != self.nodata)
+        join = np.logical_and if in_all else np.logical_or
+        return ~reduce(join, (self._matches(samples, index) for index in chosen))
+
+    def _matches(self, samples: np.ndarray, index: int) -> np.ndarray:
+        values, nodata = np.asarray(samples[..., index]), self.nodata[index]
+        if values.dtype.kind != "f":
+            return values == (int(nodata) if float(nodata).is_integer() else nodata)
+        with np.errstate(over="ignore", invalid="ignore"):
+            nodata = values.dtype.type(nodata)
+            return abs(values - nodata) <= abs(nodata) * _NODATA_TOLERANCE
 
     def _to_srgb(self, pixels: np.ndarray) -> np.ndarray:
         if self.space == "inverted":

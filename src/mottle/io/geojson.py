@@ -1,54 +1,43 @@
-"""Regions as GeoJSON: in pixels for QuPath, or in longitude and latitude for maps."""
+"""Polygons as GeoJSON: in pixels for QuPath, or in longitude and latitude for maps."""
 
 import json
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mottle.core.errors import import_extra
+from mottle.core.georeference import LONGITUDE_LATITUDE, parse_crs, transformer, unwrap
 from mottle.core.image import Image
 from mottle.io.atomic import atomic_path
-from mottle.measure.outlines import Outlines
-from mottle.measure.tables import Table
+from mottle.measure.outlines import Outlines, Polygons
 
-_LONGITUDE_LATITUDE = "EPSG:4326"
-# In pixels. A projection bends a straight edge, and would make a longer one cross its neighbours.
-_LONGEST_EDGE = 16
 # QuPath slows down on many annotations, and has the lighter "detections" for such numbers.
 _MOST_ANNOTATIONS = 5000
 _BLOCK_POLYGONS = 4096
+# In degrees: a tenth of a millimetre, by which rounding may pass the date line.
+_SLACK = 1e-9
 
 
-def feature_collection(
-    batches: Iterable[Outlines], table: Table, image: Image, colors: np.ndarray
-) -> dict[str, Any]:
-    """A FeatureCollection with one polygon a region, and its row of `table` as properties."""
-    frame = _Frame(image)
-    features = [each for outlines in batches for each in _features(outlines, table, frame, colors)]
-    return {**frame.header, "features": features}
+def feature_collection(polygons: Polygons, colors: np.ndarray) -> dict[str, Any]:
+    """A FeatureCollection, with each polygon's row of the table as its properties."""
+    frame = _Frame(polygons.image)
+    return {**frame.header, "features": list(_features(polygons, frame, colors))}
 
 
-def write_geojson(
-    path: str | os.PathLike[str],
-    batches: Iterable[Outlines],
-    table: Table,
-    image: Image,
-    colors: np.ndarray,
-) -> None:
-    """Write `feature_collection`, a feature at a time. Only the image's metadata is read."""
-    frame = _Frame(image)
+def write_geojson(path: str | os.PathLike[str], polygons: Polygons, colors: np.ndarray) -> None:
+    """Write `feature_collection`, a feature at a time."""
+    frame = _Frame(polygons.image)
     encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     with atomic_path(path) as partial, partial.open("w", encoding="ascii") as file:
         file.write(encode(frame.header)[:-1] + ',"features":[')
         separator = "\n"
-        for outlines in batches:
-            for feature in _features(outlines, table, frame, colors):
-                file.write(separator + encode(feature))
-                separator = ",\n"
+        for feature in _features(polygons, frame, colors):
+            file.write(separator + encode(feature))
+            separator = ",\n"
         file.write("\n]}\n")
 
 
@@ -56,73 +45,86 @@ class _Frame:
     """The coordinates that an image's polygons are written in."""
 
     def __init__(self, image: Image) -> None:
-        self.image = image
+        self.image, self.crs = image, image.georeference and image.georeference.crs
         self.header: dict[str, Any] = {"type": "FeatureCollection"}
-        self.crs = image.georeference and image.georeference.crs
-        self.projected = self.crs not in (None, _LONGITUDE_LATITUDE)
-        if self.projected and not self._fits_on_globe():
-            self.projected = False
+        self.middle = self._middle_longitude() if self.crs else None
+        if self.crs and self.middle is None:
             self.header["crs"] = {"type": "name", "properties": {"name": self.crs}}
 
     def place(self, outlines: Outlines) -> Outlines:
-        """Outlines in pixels, moved into this frame with their shells still anticlockwise."""
-        if self.image.georeference is None:
-            rows, columns = self.image.to_whole(outlines.points[:, 1], outlines.points[:, 0])
-            return replace(outlines, points=np.column_stack([columns, rows]))
-        if self.projected:
-            outlines = outlines.densified(_LONGEST_EDGE)
-        outlines = replace(outlines, points=self._locate(outlines.points))
-        a, b, _, d, e, _ = self.image.georeference.transform
-        return outlines.reversed() if a * e < b * d else outlines
+        """Outlines in pixels, moved into this frame. Longitudes run on past the date line."""
+        if self.middle is None or self.crs == LONGITUDE_LATITUDE:
+            return outlines.placed(self.image)
+        outlines = outlines.placed(self.image, bends=True)
+        x, y = transformer(self.crs, LONGITUDE_LATITUDE).transform(*outlines.points.T)
+        return replace(outlines, points=np.column_stack([unwrap(x, self.middle), y]).round(10))
 
-    def _locate(self, points: np.ndarray) -> np.ndarray:
+    def _middle_longitude(self) -> float | None:
+        """None for a view from space, a local grid, another planet, or a scene over a pole."""
+        from pyproj.exceptions import ProjError
+
         assert self.image.georeference
-        x, y = self.image.georeference.to_map(points[:, 1], points[:, 0])
-        if not self.projected:
-            return np.column_stack([x, y])
-        warp = import_extra("rasterio.warp", "geo")
-        return np.transpose(warp.transform(self.crs, _LONGITUDE_LATITUDE, x, y)).round(10)
-
-    def _fits_on_globe(self) -> bool:
-        """Not so for a view from space, a local grid, or a scene over a pole or the date line."""
-        import_extra("rasterio", "geo")
-        height, width = self.image.shape
-        corners = np.array([(0, 0), (width, 0), (width, height), (0, height), (0, 0)])
-        border = np.linspace(corners[:-1], corners[1:], 32, axis=1).reshape(-1, 2)
+        if not parse_crs(self.crs).geodetic_crs:
+            return None
         try:
-            longitudes = self._locate(border)[:, 0]
-        except Exception:  # rasterio keeps the classes of PROJ's errors private.
-            return False
-        return bool(np.isfinite(longitudes).all() and np.abs(np.diff(longitudes)).max() < 180)
+            to_globe = transformer(self.crs, LONGITUDE_LATITUDE).transform
+        except ProjError:
+            return None
+        height, width = self.image.shape
+        corners = np.array([(0, 0), (0, width), (height, width), (height, 0), (0, 0)])
+        border = np.linspace(corners[:-1], corners[1:], 32, axis=1).reshape(-1, 2)
+        longitudes = to_globe(*self.image.georeference.to_map(*border.T))[0]
+        if not np.isfinite(longitudes).all():
+            return None
+        longitudes = np.unwrap(longitudes, period=360)
+        is_polar = abs(longitudes[-1] - longitudes[0]) > 180
+        return None if is_polar else float(longitudes.min() + longitudes.max()) / 2
 
 
-def _features(
-    outlines: Outlines, table: Table, frame: _Frame, colors: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    outlines = frame.place(outlines)
-    kind = "annotation" if len(table["region"]) <= _MOST_ANNOTATIONS else "detection"
-    for first in range(0, len(outlines.labels), _BLOCK_POLYGONS):
-        rows = outlines.labels[first : first + _BLOCK_POLYGONS] - 1
-        columns = [column[rows].tolist() for column in table.values()]
-        for polygon, values in enumerate(zip(*columns, strict=True), first):
-            properties = dict(zip(table, values, strict=True))
-            if frame.image.georeference is None:
-                properties = _for_qupath(properties, kind, colors[properties["class"]].tolist())
-            ends = outlines.rings[outlines.polygons[polygon] : outlines.polygons[polygon + 1] + 1]
-            rings = [
-                outlines.points[start:stop].tolist() for start, stop in pairwise(ends.tolist())
-            ]
-            geometry = {"type": "Polygon", "coordinates": rings}
-            yield {"type": "Feature", "geometry": geometry, "properties": properties}
+def _features(polygons: Polygons, frame: _Frame, colors: np.ndarray) -> Iterator[dict[str, Any]]:
+    batches, table, image = polygons
+    kind = "annotation" if len(table["class"]) <= _MOST_ANNOTATIONS else "detection"
+    for outlines in map(frame.place, batches):
+        is_past = abs(outlines.points[:, 0]) > (math.inf if frame.middle is None else 180 + _SLACK)
+        crossing = np.logical_or.reduceat(is_past, outlines.rings[outlines.polygons[:-1]])
+        for first in range(0, len(outlines.labels), _BLOCK_POLYGONS):
+            rows = outlines.labels[first : first + _BLOCK_POLYGONS] - 1
+            columns = [column[rows].tolist() for column in table.values()]
+            for polygon, values in enumerate(zip(*columns, strict=True), first):
+                properties = dict(zip(table, values, strict=True))
+                if image.georeference is None:
+                    properties = _for_qupath(properties, kind, colors[properties["class"]].tolist())
+                ends = outlines.rings[
+                    outlines.polygons[polygon] : outlines.polygons[polygon + 1] + 1
+                ]
+                rings = [outlines.points[a:b].tolist() for a, b in pairwise(ends.tolist())]
+                geometry = {"type": "Polygon", "coordinates": rings}
+                if crossing[polygon]:
+                    geometry = _cut_at_date_line(rings)
+                yield {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def _cut_at_date_line(rings: list[Any]) -> dict[str, Any]:
+    """As RFC 7946 asks, or a GIS would draw it right round the globe."""
+    import shapely.affinity
+
+    whole = shapely.make_valid(shapely.Polygon(rings[0], rings[1:]))
+    parts = [
+        shapely.affinity.translate(part, -turn)
+        for turn in (-360, 0, 360)
+        for part in shapely.get_parts(whole & shapely.box(turn - 180, -180, turn + 180, 180))
+        if part.area
+    ]
+    cut = parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
+    return json.loads(shapely.to_geojson(shapely.orient_polygons(cut)))
 
 
 def _for_qupath(row: dict[str, Any], kind: str, color: list[int]) -> dict[str, Any]:
-    name, unit = row.pop("class_name"), row.pop("unit")
+    name, units = row.pop("class_name"), {key: row.pop(key) for key in ("area_unit", "unit")}
     return {
         "objectType": kind,
         "classification": {"name": name, "color": color},
-        "region": row["region"],
-        "class": row["class"],
-        "unit": unit,
+        **{key: row[key] for key in ("region", "class") if key in row},
+        **units,
         "measurements": row,
     }

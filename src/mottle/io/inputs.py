@@ -7,9 +7,11 @@ import numpy as np
 
 from mottle.core.errors import MottleError, is_instance
 from mottle.core.image import NO_VALID_PIXEL, Image, PixelSize, check_color, check_size
-from mottle.core.pixels import both, finite_pixels, plain_numbers, unmask
+from mottle.core.levels import Levels
+from mottle.core.pixels import both, finite_pixels, plain_numbers, sample_pixels, unmask
 from mottle.core.windows import WHOLE
-from mottle.io.arrays import View, array_encoding
+from mottle.io.arrays import View, array_source, from_tensor
+from mottle.io.bands import without_empty_bands
 from mottle.io.masks import as_mask
 from mottle.io.opening import is_picture, naming, open_source
 
@@ -19,28 +21,27 @@ def as_image(
 ) -> Image:
     """A private, C-contiguous, native-order copy. Its mask is None when every pixel counts.
 
-    `source` is a path, an `Image`, a PIL image or an array; `channel_axis` is for arrays alone.
+    `source` is what `open_source` takes, an `Image`, an array or a tensor.
     """
     if is_picture(source):
         with naming(source):
-            image = checked(open_source(source).read())
+            image = checked(open_source(source, channel_axis=channel_axis, color=color).read())
     elif isinstance(source, Image):
         if not isinstance(source.pixel_size, PixelSize | None):
             raise MottleError(f'pixel_size is a PixelSize(y, x, "µm"), not {source.pixel_size!r}')
-        pixels, valid = _from_array(source.pixels, -1 if np.ndim(source.pixels) == 3 else None)
-        if source.mask is not None:
-            valid = both(valid, as_mask(source.mask, pixels.shape[:2]))
+        axis = -1 if np.ndim(source.pixels) == 3 else None
+        pixels, valid = unmask(_from_array(source.pixels, axis))
         image = replace(source, pixels=pixels, mask=both(valid, finite_pixels(pixels)))
+        if source.mask is not None:
+            image = replace(image, mask=both(image.mask, as_mask(source.mask, image)))
     else:
-        pixels, valid = _from_array(source, channel_axis)
-        image = array_encoding(pixels.shape[2], color, lambda: [pixels]).decode(pixels)
-        image = replace(image, mask=both(image.mask, valid))
+        image = without_empty_bands(array_source(_from_array(source, channel_axis), color)).read()
     return checked(image, mask, color)
 
 
 def checked(image: Image, mask: Any = None, color: str = "auto") -> Image:
     """A decoded image with `mask` and `color` applied, in the layout that the stages expect."""
-    valid = image.mask if mask is None else both(image.mask, as_mask(mask, image.shape))
+    valid = image.mask if mask is None else both(image.mask, as_mask(mask, image))
     if valid is not None and not valid.any():
         raise MottleError(NO_VALID_PIXEL)
     return replace(
@@ -48,13 +49,13 @@ def checked(image: Image, mask: Any = None, color: str = "auto") -> Image:
         pixels=np.ascontiguousarray(image.pixels),
         mask=None if valid is None or valid.all() else np.ascontiguousarray(valid),
         color=check_color(image.color if color == "auto" else color, image.pixels.shape[2]),
+        levels=Levels.of(sample_pixels(image.pixels, valid)),
     )
 
 
-def _from_array(
-    source: Any, channel_axis: int | str | None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """A copy as (H, W, C), and where a masked array's pixels count."""
+def _from_array(source: Any, channel_axis: int | str | None) -> np.ndarray:
+    """A copy as (H, W, C), which is a masked array if that was given."""
+    source = from_tensor(source)
     try:
         array = source if hasattr(source, "shape") else np.asarray(source)
     except ValueError as error:
@@ -64,6 +65,8 @@ def _from_array(
     view = View.of(array, channel_axis)
     check_size(*view.shape)
     # A subclass such as `np.matrix` would not take a third axis.
-    array = array if is_instance(array, "numpy.ma", "MaskedArray") else np.asarray(array)
-    pixels, valid = unmask(replace(view, array=array)[WHOLE])
-    return plain_numbers(pixels, copy=True), valid
+    is_masked = is_instance(array, "numpy.ma", "MaskedArray")
+    array = array if is_masked else np.asarray(array)
+    pixels = replace(view, array=array)[WHOLE]
+    copy = plain_numbers(np.asarray(pixels), copy=True)
+    return np.ma.array(copy, mask=np.ma.getmaskarray(pixels)) if is_masked else copy

@@ -1,22 +1,31 @@
-"""Turn whatever a caller passes as a mask into booleans."""
+"""Turn whatever a caller passes as a mask into booleans on an image's grid."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mottle.core.errors import MottleError, is_instance
-from mottle.core.pixels import any_channel
+from mottle.core.image import Image
+from mottle.core.pixels import any_channel, both
+from mottle.core.windows import Window
+from mottle.io.aligned import Aligned
+from mottle.io.arrays import from_tensor
+from mottle.io.encoding import Encoding
 from mottle.io.opening import is_picture, naming, open_source
 from mottle.io.source import Source
+from mottle.io.suffixes import is_vector
 
 _INVERTING_TABLE = np.arange(256)[::-1]
+# A larger file is read in pieces, and then only its zeros are out.
+_MOST_WHOLE_PIXELS = 50_000_000
 
 
-def as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A new (H, W) bool array, True where `mask` (an array, path or picture) is not 0."""
-    if is_picture(mask):
-        with naming(mask):
-            mask = read_mask(open_source(mask))
+def as_mask(mask: Any, image: Image) -> np.ndarray:
+    """A new (H, W) bool array, True where `mask` is not 0. Only the image's metadata is read."""
+    opened, shape = open_mask(mask, image), image.shape
+    mask = marked(opened.read()) if isinstance(opened, Source) else opened
     values = mask.filled(0) if is_instance(mask, "numpy.ma", "MaskedArray") else np.asarray(mask)
     if values.dtype.kind not in "biuf":
         raise MottleError(f"the mask must hold booleans or numbers, not {values.dtype}")
@@ -28,7 +37,51 @@ def as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     return valid.reshape(shape)
 
 
-def read_mask(source: Source) -> np.ndarray:
+def open_mask(mask: Any, image: Image) -> Any:
+    """An array, or for a file a `Source`, which is on the image's grid if it has coordinates."""
+    if is_vector(mask):
+        return Source(_Polygons.read(mask, image), Encoding("bands"))
+    if not is_picture(mask):
+        return from_tensor(mask) if hasattr(mask, "shape") else np.asanyarray(mask)
+    with naming(mask):
+        source = open_source(mask)
+        if isinstance(source.samples, np.ndarray) or math.prod(source.shape) <= _MOST_WHOLE_PIXELS:
+            valid, place = _read_mask(source)[..., None], source.georeference
+            source = Source(valid, Encoding("bands"), georeference=place)
+        if not (source.georeference and image.georeference):
+            return source
+        aligned = Aligned(source, image.shape, image.georeference)
+        if not aligned.overlaps():
+            raise MottleError(f"on the map, this mask lies outside {image.name or 'the image'}")
+        return Source(aligned, Encoding("bands"))
+
+
+def marked(mask: Image) -> np.ndarray:
+    """Where a part of an opened mask lets pixels count."""
+    valid = both(any_channel(mask.pixels != 0), mask.mask)
+    assert valid is not None
+    return valid
+
+
+@dataclass(frozen=True)
+class _Polygons:
+    burned: Any
+    shape: tuple[int, int, int]
+
+    @classmethod
+    def read(cls, path: Any, image: Image) -> "_Polygons":
+        from mottle.io.vectors import Burned, read_features
+
+        areas = [(each.geometry, 1) for each in read_features(path, image) if each.geometry.area]
+        if not areas:
+            raise MottleError(f"{path}: a mask needs polygons, and it has only lines or points")
+        return cls(Burned(areas, image.shape), (*image.shape, 1))
+
+    def __getitem__(self, window: Window) -> np.ndarray:
+        return self.burned[window][..., None] > 0
+
+
+def _read_mask(source: Source) -> np.ndarray:
     """True where a picture is neither black, background nor transparent."""
     source = source.load()
     image = source.read()
@@ -38,9 +91,9 @@ def read_mask(source: Source) -> np.ndarray:
         palette = source.encoding.palette
         if palette is not None and (valid.all() or np.array_equal(palette[:, 0], _INVERTING_TABLE)):
             # QuPath and ImageJ show a background of 0 as white.
-            marked = source.upright(source.samples[..., 0] != 0)
-            return marked if marked.any() else valid
+            shown = source.upright(source.samples[..., 0] != 0)
+            return shown if shown.any() else valid
         return valid
     # A shape painted in black on a transparent sheet marks its pixels by opacity alone.
-    painted = source.encoding.nodata is None and not (valid & image.mask).any()
+    painted = np.isnan(source.encoding.nodata).all() and not (valid & image.mask).any()
     return image.mask if painted else valid & image.mask

@@ -1,8 +1,10 @@
 """OME-Zarr: read the levels of an image (versions 0.4 and 0.5), and write one with labels."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,11 @@ import zarr
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
-from mottle.core.pixels import plain_numbers
+from mottle.core.pixels import white
 from mottle.core.protocols import FittedModel
-from mottle.core.units import from_lengths, in_micrometres
+from mottle.core.units import MICROMETRE, from_lengths, in_micrometres, micrometres
 from mottle.core.windows import probe_windows
-from mottle.io.arrays import View, array_encoding
+from mottle.io.arrays import View, array_source
 from mottle.io.encoding import RGB, Encoding
 from mottle.io.pyramid import Pyramid
 from mottle.io.scratch import scratch_folder
@@ -26,34 +28,32 @@ from mottle.io.tiff_writer import Raster
 _VERSION = "0.4"
 _RGB_COLORS = ("FF0000", "00FF00", "0000FF")
 # What converters call a channel that had no name.
-_NO_NAME = re.compile(r"(channel)?[ :_]*[\d:]*", re.IGNORECASE)
+_NO_NAME = re.compile(r"(channel)?[ :_]*(\d+:)?\d{0,2}", re.IGNORECASE)
+_SIDE_PICTURE = re.compile(r"\b(label|macro|thumbnail|overview)\b", re.IGNORECASE)
 
 
-def open_zarr(store: Any, page: Page = None) -> Source:
+def open_zarr(store: Any, page: Page = None, channel_axis: Any = "auto") -> Source:
     """A Zarr array, or an OME-Zarr image with its coarser levels. `store` is a path or a group."""
     node: Any = zarr.open(store.resolve(), mode="r") if isinstance(store, Path) else store
     if isinstance(node, zarr.Array):
-        view = View.of(node, "auto")
-        probes = (plain_numbers(view[window]) for window in probe_windows(view.shape[:2]))
-        return Source(view, array_encoding(view.shape[2], "auto", lambda: probes))
-    if "bioformats2raw.layout" in _metadata(node):
-        node = node["0"]  # A slide's other series are its label and thumbnail.
-    metadata = _metadata(node)
-    if "multiscales" not in metadata:
-        raise MottleError("it is a Zarr group, but not an OME-Zarr image")
-    multiscale = metadata["multiscales"][0]
-    axes = multiscale.get("axes", "tczyx")
-    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in axes]
-    levels: list[Source] = []
-    for dataset in multiscale["datasets"]:
-        array = node[dataset["path"]]
-        if levels and _pages(array, axes) != _pages(levels[0].samples.array, axes):
-            break  # This level also halves the stack, so its pages are not the same ones.
-        view = View(array, _index(array, axes, page))
-        scale = _scale(dataset, len(axes)) * _scale(multiscale, len(axes))
-        size = from_lengths(float(scale[-2]), float(scale[-1]), axes[-1].get("unit", ""))
-        levels.append(Source(view, _encoding(metadata, view), pixel_size=size))
-    return replace(levels[0], overviews=tuple(levels[1:]))
+        return array_source(View.of(node, channel_axis))
+    scenes = _scenes(node)
+    lengths = [_pages(scene, 0) for scene in scenes]
+    counts = list(map(math.prod, lengths))
+    if page is None and len(scenes) > 1:
+        raise MottleError(
+            f"it has {len(scenes)} scenes: pick a page from 1 to {sum(counts)} with --page N or "
+            "page=N, or name one scene's folder"
+        )
+    number, first = choose_page(page, sum(counts)), 0
+    while number >= counts[first]:
+        number, first = number - counts[first], first + 1
+    scene, place = scenes[first], np.unravel_index(number, lengths[first])
+    # A level that also halves the stack does not have the same pages.
+    numbers = range(len(_multiscale(scene)["datasets"]))
+    levels = [_level(scene, n, place) for n in numbers if _pages(scene, n) == lengths[first]]
+    overviews = (replace(level, translation=levels[0].translation) for level in levels[1:])
+    return replace(levels[0], overviews=tuple(overviews))
 
 
 def write_zarr(
@@ -65,13 +65,16 @@ def write_zarr(
     """
     with scratch_folder(path.parent) as folder:
         store = folder / "store"
-        for name in ("pixels", "classes", "regions"):
-            pyramid = raster(name)
-            if isinstance(pyramid, np.ndarray):
-                pyramid = Pyramid.of(folder, name, pyramid)
+        rasters = {name: raster(name) for name in ("pixels", "classes", "regions")}
+        pyramids = {
+            name: Pyramid.of(folder, name, each) if isinstance(each, np.ndarray) else each
+            for name, each in rasters.items()
+        }
+        ends = _display_ends(image, pyramids["pixels"], pyramids["classes"])
+        for name, pyramid in pyramids.items():
             if name == "pixels":
                 pyramid.folder.rename(store)
-                _describe_image(store, image, len(pyramid.levels))
+                _describe_image(store, image, len(pyramid.levels), ends)
             else:
                 (store / "labels").mkdir(exist_ok=True)
                 pyramid.folder.rename(store / "labels" / name)
@@ -82,17 +85,36 @@ def write_zarr(
         store.rename(path)
 
 
-def _describe_image(folder: Path, image: Image, n_levels: int) -> None:
+def _display_ends(image: Image, pixels: Pyramid, classes: Pyramid) -> np.ndarray:
+    """(C, 4): each band's least and greatest valid value, and those to show as black and white."""
+    count, dtype = image.pixels.shape[2], image.pixels.dtype
+    if image.color == "srgb" and dtype == np.uint8:
+        return np.tile([0, 255], (count, 2))
+    probes = (
+        np.asarray(pixels.levels[0][(..., *window)])[:, np.asarray(classes.levels[0][window]) > 0]
+        for window in probe_windows(image.shape)
+    )
+    sample = np.concatenate(list(probes), axis=1)
+    if not sample.size:
+        return np.tile([0, white(dtype)], (count, 2))
+    # Colour channels share their ends, or hues would shift.
+    sample = sample.reshape(1, -1) if image.color == "srgb" else sample
+    ends = np.percentile(sample.astype(float), (0, 100, 0.1, 99.9), axis=1).T
+    ends[:, 2:] = np.where(ends[:, 2:3] < ends[:, 3:], ends[:, 2:], ends[:, :2])
+    return np.broadcast_to(ends, (count, 4))
+
+
+def _describe_image(folder: Path, image: Image, n_levels: int, ends: np.ndarray) -> None:
     """Make a pyramid of `image`'s pixels, of shape (C, H, W), an OME-Zarr image."""
     count = image.pixels.shape[2]
     attributes = _multiscales(image, n_levels, with_channels=True)
     is_rgb = image.color == "srgb" and count == 3
     names = RGB if is_rgb else image.band_names or [f"band {n + 1}" for n in range(count)]
-    top = 1 if image.pixels.dtype.kind == "f" else int(np.iinfo(image.pixels.dtype).max)
-    window = {"min": 0, "max": top, "start": 0, "end": top}
+    windows = [dict(zip(("min", "max", "start", "end"), row, strict=True)) for row in ends.tolist()]
+    colors = _RGB_COLORS if is_rgb else ["FFFFFF"] * count
     channels = [
         {"label": name, "color": color, "window": window, "active": True}
-        for name, color in zip(names, _RGB_COLORS if is_rgb else ["FFFFFF"] * count, strict=True)
+        for name, color, window in zip(names, colors, windows, strict=True)
     ]
     attributes["omero"] = {"channels": channels, "rdefs": {"model": "color"}}
     zarr.open_group(folder, zarr_format=2).attrs.update(attributes)
@@ -120,10 +142,12 @@ def _multiscales(image: Image, n_levels: int, *, with_channels: bool) -> dict[st
     axes += [{"name": name, "type": "space", **unit} for name in "yx"]
     sides = (size.y, size.x) if size else (1.0, 1.0)
     scales = [[1.0] * with_channels + [side * 2**n for side in sides] for n in range(n_levels)]
-    datasets = [
-        {"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]}
-        for level, scale in enumerate(scales)
-    ]
+    own = (image.pixel_size.y, image.pixel_size.x) if image.pixel_size else image.step
+    corner = np.divide(sides, own) * image.to_stage(0, 0)
+    shift = [0.0] * with_channels + corner.tolist()
+    moves = [{"type": "translation", "translation": shift}] * any(shift)
+    steps = ([{"type": "scale", "scale": scale}, *moves] for scale in scales)
+    datasets = [{"path": str(n), "coordinateTransformations": each} for n, each in enumerate(steps)]
     multiscale = {"version": _VERSION, "name": image.name, "axes": axes, "datasets": datasets}
     return {"multiscales": [multiscale], "_creator": {"name": SOFTWARE}}
 
@@ -132,31 +156,59 @@ def _metadata(group: Any) -> dict[str, Any]:
     return dict(group.attrs.get("ome", group.attrs))
 
 
-def _is_channel(axis: dict[str, Any]) -> bool:
-    return axis.get("type") == "channel" or axis["name"] == "c"
+def _scenes(group: Any) -> list[Any]:
+    """The images in a group, less a slide's label and thumbnail."""
+    scenes = [group]
+    if "bioformats2raw.layout" in _metadata(group):
+        scenes = [group[name] for name in takewhile(group.__contains__, map(str, range(1 << 20)))]
+    if not scenes or any("multiscales" not in _metadata(scene) for scene in scenes):
+        raise MottleError("it is a Zarr group, but not an OME-Zarr image")
+    others = (s for s in scenes[1:] if not _SIDE_PICTURE.search(_multiscale(s).get("name") or ""))
+    return [scenes[0], *others]
 
 
-def _pages(array: Any, axes: list[dict[str, Any]]) -> list[int]:
-    """The lengths of the axes of time and depth. The last two axes are always y and x."""
-    return [n for n, axis in zip(array.shape[:-2], axes, strict=False) if not _is_channel(axis)]
+def _multiscale(scene: Any) -> dict[str, Any]:
+    return _metadata(scene)["multiscales"][0]
 
 
-def _index(array: Any, axes: list[dict[str, Any]], page: Any) -> tuple[str | int, ...]:
-    lengths = _pages(array, axes)
-    places = iter(np.unravel_index(choose_page(page, int(np.prod(lengths))), lengths))
-    first: list[str | int] = ["c" if _is_channel(axis) else int(next(places)) for axis in axes[:-2]]
-    return (*first, "y", "x")
+def _axes(scene: Any) -> tuple[list[dict[str, Any]], list[str]]:
+    """Each axis, and its role: "y", "x", "c", or "" for one of pages."""
+    given = _multiscale(scene).get("axes", "tczyx")
+    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in given]
+    roles = ["c" if axis.get("type") == "channel" else axis["name"].lower() for axis in axes]
+    if not {"y", "x"} <= set(roles):
+        roles[-2:] = "y", "x"
+    return axes, [role if role in ("y", "x", "c") else "" for role in roles]
 
 
-def _scale(entry: dict[str, Any], n_axes: int) -> np.ndarray:
-    steps = entry.get("coordinateTransformations") or []
-    return np.array(next((step["scale"] for step in steps if "scale" in step), [1] * n_axes))
+def _pages(scene: Any, level: int) -> list[int]:
+    """The lengths of the axes of time and depth."""
+    array = scene[_multiscale(scene)["datasets"][level]["path"]]
+    return [n for n, role in zip(array.shape, _axes(scene)[1], strict=True) if not role]
+
+
+def _level(scene: Any, level: int, place: tuple[Any, ...]) -> Source:
+    multiscale, (axes, roles), positions = _multiscale(scene), _axes(scene), iter(place)
+    dataset = multiscale["datasets"][level]
+    view = View(scene[dataset["path"]], tuple(role or int(next(positions)) for role in roles))
+    scale, shift = np.ones(len(axes)), np.zeros(len(axes))
+    for entry in (dataset, multiscale):
+        for step in entry.get("coordinateTransformations") or []:
+            factor = np.array(step.get("scale", 1))
+            scale, shift = scale * factor, shift * factor + step.get("translation", 0)
+    plane = [roles.index("y"), roles.index("x")]
+    units = np.array([micrometres(axes[at].get("unit", "")) or 0 for at in plane])
+    height, width = (scale[plane] * units).tolist()
+    size = from_lengths(height, width, MICROMETRE)
+    y, x = (shift[plane] * units if size else shift[plane] / scale[plane]).tolist()
+    return Source(view, _encoding(_metadata(scene), view), pixel_size=size, translation=(y, x))
 
 
 def _encoding(metadata: dict[str, Any], view: View) -> Encoding:
     """The format has no mark for RGB. Three 8-bit channels with no names of their own are."""
     count = view.shape[2]
-    names = tuple(each.get("label") or "" for each in metadata.get("omero", {}).get("channels", []))
+    channels = metadata.get("omero", {}).get("channels", [])
+    names = tuple(str(each.get("label") or "") for each in channels)
     if tuple(name.lower() for name in names) in (RGB, ("r", "g", "b")) and count == 3:
         return Encoding("rgb")
     if len(names) == count and not all(map(_NO_NAME.fullmatch, names)):

@@ -7,35 +7,62 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from mottle.core.errors import MottleError, import_extra, is_instance
-from mottle.io.source import SOFTWARE, Header, Page, Source
+from mottle.core.image import MOST_PIXELS
+from mottle.io.arrays import open_npy
+from mottle.io.bands import with_alpha_checked, without_empty_bands
+from mottle.io.source import PICTURE_SIGNATURES, SOFTWARE, Header, Page, Source, choose_page
+from mottle.io.suffixes import SLIDE_SUFFIXES
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_NUMPY_SIGNATURE = b"\x93NUMPY"
 
 
-def open_source(picture: Any, page: Page = None, bands: Sequence[int] | None = None) -> Source:
-    """One page of a file or a Zarr folder, or a PIL image. TIFF and Zarr are not yet decoded."""
-    if not isinstance(picture, str | os.PathLike):
+def open_source(
+    picture: Any,
+    page: Page = None,
+    bands: Sequence[int] | None = None,
+    channel_axis: Any = "auto",
+    color: str = "auto",
+) -> Source:
+    """One page of a file or a Zarr folder, a list of files as bands, a PIL image or an xarray.
+
+    `channel_axis` and `color` are for arrays. What can be read by window is not yet decoded.
+    """
+    if _is_file_list(picture):
+        from mottle.io.aligned import stack_sources
+
+        source = stack_sources([_open_named(path, page) for path in picture])
+    elif is_xarray(picture):
+        from mottle.io.xarrays import from_xarray
+
+        source = from_xarray(picture, channel_axis, color)
+    elif not isinstance(picture, str | os.PathLike):
         from mottle.io.pillow import from_pillow
 
-        return from_pillow(picture)
-    path = Path(picture)
-    if is_zarr(path):
-        import_extra("zarr", "large")
-        from mottle.io.ome_zarr import open_zarr
-
-        source = open_zarr(path, page)
+        source = from_pillow(picture)
     else:
-        source = _reader(path).open_file(path, page)
-    return replace(source, name=path.name, bands=bands)
+        source = replace(
+            _open_path(Path(picture), page, channel_axis, color), name=Path(picture).name
+        )
+    return without_empty_bands(replace(source, bands=bands))
 
 
 def is_picture(value: Any) -> bool:
     """Whether `open_source` takes it."""
-    return isinstance(value, str | os.PathLike) or is_instance(value, "PIL.Image", "Image")
+    return is_files(value) or is_instance(value, "PIL.Image", "Image") or is_xarray(value)
+
+
+def is_files(value: Any) -> bool:
+    """Whether it is a path, or a list of them."""
+    return isinstance(value, str | os.PathLike) or _is_file_list(value)
+
+
+def is_xarray(value: Any) -> bool:
+    """Whether it is a `DataArray` or a `Dataset`."""
+    return any(is_instance(value, "xarray", name) for name in ("DataArray", "Dataset"))
 
 
 def is_zarr(path: str | os.PathLike[str]) -> bool:
@@ -52,19 +79,23 @@ def is_zarr_output(path: Path) -> bool:
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
-    """What a file's header says, with no pixel decoded."""
+    """What a file's header says, with no pixel decoded. Any but a TIFF or a picture may be huge."""
     with naming(path):
-        return _reader(Path(path)).read_header(Path(path))
+        reader = "" if is_zarr(path) else _reader(Path(path))
+        if reader not in ("tiff", "pillow"):
+            return Header(MOST_PIXELS, "")
+        return importlib.import_module(f"mottle.io.{reader}").read_header(Path(path))
 
 
 @contextlib.contextmanager
 def naming(picture: Any) -> Iterator[None]:
     """Turn whatever goes wrong in reading a file into one line that starts with its path."""
     path = picture if isinstance(picture, str | os.PathLike) else "the picture"
+    path = picture[0] if _is_file_list(picture) else path
     try:
         yield
     except MottleError as error:
-        raise MottleError(f"{path}: {error}") from error
+        raise MottleError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except MemoryError:
         raise
     except Exception as error:  # Decoders raise all kinds of errors on damaged files.
@@ -81,6 +112,35 @@ def read_signature(path: Path) -> bytes:
         return file.read(16)
 
 
-def _reader(path: Path) -> ModuleType:
-    is_tiff = read_signature(path).startswith(_TIFF_SIGNATURES)
-    return importlib.import_module("mottle.io.tiff" if is_tiff else "mottle.io.pillow")
+def _is_file_list(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) and len(value) > 0
+    return is_list and all(isinstance(item, str | os.PathLike) for item in value)
+
+
+def _open_named(path: Any, page: Page) -> Source:
+    with naming(path):
+        return open_source(path, page)
+
+
+def _open_path(path: Path, page: Page, channel_axis: Any, color: str) -> Source:
+    if is_zarr(path):
+        import_extra("zarr", "large")
+        from mottle.io.ome_zarr import open_zarr
+
+        return open_zarr(path, page, channel_axis)
+    if (reader := _reader(path)) == "arrays":
+        choose_page(None if page == "all" else page, 1)
+        return open_npy(path, channel_axis, color)
+    source = importlib.import_module(f"mottle.io.{reader}").open_file(path, page)
+    return with_alpha_checked(source) if reader == "maps" else source
+
+
+def _reader(path: Path) -> str:
+    signature = read_signature(path)
+    if signature.startswith(_TIFF_SIGNATURES):
+        return "tiff"
+    if path.suffix.lower() in SLIDE_SUFFIXES:  # A MIRAX slide starts as its thumbnail's JPEG.
+        return "slides"
+    if signature.startswith(tuple(PICTURE_SIGNATURES)):
+        return "pillow"
+    return "arrays" if signature.startswith(_NUMPY_SIGNATURE) else "maps"

@@ -15,10 +15,9 @@ from mottle.core.errors import MottleError
 from mottle.core.image import check_size
 from mottle.core.units import from_density
 from mottle.io.encoding import Encoding, Space
-from mottle.io.source import ORIENTATION_TAG, Header, Page, Source, choose_page
-from mottle.io.world import read_world_file
+from mottle.io.sidecars import has_map_sidecar
+from mottle.io.source import ORIENTATION_TAG, PICTURE_SIGNATURES, Header, Page, Source, choose_page
 
-_PLUGINS = {b"\x89PNG": "Png", b"\xff\xd8": "Jpeg", b"RIFF": "WebP", b"BM": "Bmp", b"GIF8": "Gif"}
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
 _PLAIN_MODES = {
     "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
@@ -60,8 +59,15 @@ def open_file(path: Path, page: Page) -> Source:
             stored = _describe(picture, imagecodecs.png_decode(path.read_bytes()))
         else:
             stored = from_pillow(picture)
-    place = read_world_file(path)
-    return replace(stored, georeference=place, pixel_size=None, orientation=1) if place else stored
+    # Where a JPEG's data ends before its end marker, the decoder goes on in this very grey.
+    is_suspect = stored.lossy and np.isin(stored.samples[-1, -1], (127, 128)).all()
+    if is_suspect or has_map_sidecar(path):
+        from mottle.io import maps
+
+        if is_suspect:
+            maps.check_decodes(path)
+        return maps.with_map_metadata(stored, path) if has_map_sidecar(path) else stored
+    return stored
 
 
 def from_pillow(picture: Any) -> Source:
@@ -87,11 +93,8 @@ def _open(file: io.BufferedReader) -> Any:
     `PIL.Image.open` would add a size limit of its own, and count a camera's previews as frames.
     """
     start = file.peek(4)
-    for signature, name in _PLUGINS.items():
-        if start.startswith(signature):
-            plugin = importlib.import_module(f"PIL.{name}ImagePlugin")
-            return getattr(plugin, f"{name}ImageFile")(file)
-    raise MottleError("not a PNG, JPEG, TIFF, WebP, BMP or GIF image, or a damaged one")
+    name = next(name for key, name in PICTURE_SIGNATURES.items() if start.startswith(key))
+    return getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
 
 
 def _describe(picture: Any, samples: np.ndarray) -> Source:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.palette import PALETTE_SIZE, label_colors, palette
 from mottle.io.atomic import write_atomically
+from mottle.io.placing import write_side_file
 from mottle.io.png import encode_png
 from mottle.io.suffixes import TIFF_SUFFIXES
 from mottle.io.tiff_writer import Raster, write_tiff
@@ -28,7 +30,7 @@ def write_labels(
     """Write (H, W) labels so that `read_labels` gives them back exactly.
 
     A ".png" shows each label in its own colour. A ".tif" holds plain integers, with 0 as nodata.
-    `like` gives the pixel size and, to a TIFF, the georeference. `names` name labels 1, 2, …
+    `like` gives the pixel size and the georeference. `names` name labels 1, 2, …
     """
     labels = np.asarray(labels)
     if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "biu" or labels.min() < 0:
@@ -57,21 +59,33 @@ def write_label_raster(
     if count > _MOST_PNG_LABELS:
         raise MottleError(f"a PNG holds labels up to {_MOST_PNG_LABELS:,}: write a .tif instead")
     indexed = count < PALETTE_SIZE
-    content = encode_png(
+    _write_png(
+        path,
+        like,
         labels if indexed else label_colors(count).take(labels, axis=0),
         palette=colors[: count + 1] if indexed else None,
-        pixel_size=like.pixel_size if like else None,
         notes={"Class names": json.dumps(names, ensure_ascii=False)} if names else None,
     )
-    write_atomically(path, content)
 
 
-def write_picture(path: str | os.PathLike[str], rgb: np.ndarray, like: Image | None = None) -> None:
-    """Write (H, W, 3) uint8 colours as a PNG or a TIFF."""
-    if _is_tiff_name(path):
-        write_tiff(path, rgb, like, valid=like.mask if like else None, photometric="rgb")
+def write_picture(
+    path: str | os.PathLike[str], pixels: np.ndarray, like: Image | None = None
+) -> None:
+    """Write uint8 colours or greys as a PNG or a TIFF."""
+    if not _is_tiff_name(path):
+        _write_png(path, like, pixels)
+    elif pixels.ndim == 3:
+        write_tiff(path, pixels, like, valid=like.mask if like else None, photometric="rgb")
     else:
-        write_atomically(path, encode_png(rgb, pixel_size=like.pixel_size if like else None))
+        write_tiff(path, pixels, like)
+
+
+def _write_png(
+    path: str | os.PathLike[str], like: Image | None, pixels: np.ndarray, **options: Any
+) -> None:
+    size = like.pixel_size if like else None
+    write_atomically(path, encode_png(pixels, pixel_size=size, **options))
+    write_side_file(path, like, "PNG")
 
 
 def _is_tiff_name(path: str | os.PathLike[str]) -> bool:

@@ -15,21 +15,25 @@ from mottle.core.pixels import both
 from mottle.io.inputs import checked
 from mottle.io.masks import as_mask
 from mottle.io.opening import naming, open_source
-from mottle.io.source import SOFTWARE, Page, Source
+from mottle.io.source import SOFTWARE, Files, Page, Source, with_pixel_size
 
 
 def read_image(
-    path: str | os.PathLike[str],
+    path: Files,
     *,
     page: Page = None,
     bands: Sequence[int] | None = None,
     crop: Sequence[int | None] | None = None,
     mask: Any = None,
+    channel_axis: int | str | None = "auto",
+    file_pixel_size: float | None = None,
 ) -> Image:
-    """Read a PNG, JPEG, TIFF, WebP, BMP or GIF file: upright, and in the colours that it shows.
+    """Read a picture, a map, a slide or a NumPy file: upright, and in the colours that it shows.
 
     Parameters
     ----------
+    path : path, or list of paths
+        Several files of one band each are the bands of one scene, on the finest one's grid.
     page : int or "all", optional
         The page or frame to read, from 1. A file with several needs it. "all" takes a TIFF's
         pages as bands.
@@ -38,18 +42,23 @@ def read_image(
     crop : (top, left, bottom, right), optional
         The part of the upright picture to keep, as `[top:bottom, left:right]` would.
     mask : array or path, optional
-        Not 0 where pixels count, as large as the picture before the crop. Nodata, NaN and fully
-        transparent pixels never count.
+        Not 0 where pixels count, as large as the picture before the crop. A map or a file of
+        polygons is placed by its coordinates. Nodata, NaN and transparent pixels never count.
+    channel_axis : int, None or "auto"
+        As in `segment`, for a NumPy file or a plain Zarr array.
+    file_pixel_size : float, optional
+        The size of the file's pixels in µm, if it gives none or a wrong one.
     """
     with naming(path):
-        return read_whole(open_source(path, page, bands), crop, mask)
+        source = open_source(path, page, bands, channel_axis)
+        return read_whole(with_pixel_size(source, file_pixel_size), crop, mask)
 
 
 def read_whole(source: Source, crop: Any, mask: Any) -> Image:
     """`read_image`, for a file that is open."""
     image = source.read()
     if mask is not None:
-        image = replace(image, mask=both(image.mask, as_mask(mask, image.shape)))
+        image = replace(image, mask=both(image.mask, as_mask(mask, image)))
     return checked(image if crop is None else image.crop(*check_crop(crop)))
 
 

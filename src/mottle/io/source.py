@@ -1,23 +1,34 @@
 """A picture as it is stored, to be read whole or a window at a time."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from mottle.core.errors import MottleError, check_count
+from mottle.core.errors import MottleError, check_count, check_number
 from mottle.core.georeference import Georeference
 from mottle.core.image import Image, PixelSize, check_size
 from mottle.core.pixels import both, unmask
+from mottle.core.units import MICROMETRE
 from mottle.core.windows import WHOLE, Window
 from mottle.io.encoding import Encoding
 
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Page = int | Literal["all"] | None
 
 # Mottle's image files carry this as their "Software", so that it can tell them from inputs.
 SOFTWARE = "Mottle"
 ORIENTATION_TAG = 274
+# How the files of each of Pillow's plugins start.
+PICTURE_SIGNATURES = {
+    b"\x89PNG": "Png",
+    b"\xff\xd8\xff": "Jpeg",
+    b"RIFF": "WebP",
+    b"BM": "Bmp",
+    b"GIF8": "Gif",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,7 @@ class Source:
     step: tuple[float, float] = (1, 1)  # As `Image.step`, for a level of a pyramid.
     overviews: tuple["Source", ...] = ()
     strip_rows: int | None = None
+    translation: tuple[float, float] = (0, 0)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -88,6 +100,7 @@ class Source:
             georeference=self.georeference,
             name=self.name,
             step=self.step,
+            translation=self.translation,
         )
 
     def load(self, window: Window = WHOLE) -> "Source":
@@ -130,6 +143,21 @@ def rescale_metadata(image: Described, factors: tuple[float, float]) -> Describe
     if size is not None:
         size = PixelSize(size.y * down, size.x * across, size.unit)
     return replace(image, pixel_size=size, georeference=place and place.window(0, 0, down, across))
+
+
+def with_pixel_size(source: Source, side: float | None) -> Source:
+    """With pixels of `side` µm at the finest level, whatever the file says."""
+    if side is None:
+        return source
+    check_number("file_pixel_size", side, above=0)
+    if source.georeference:
+        raise MottleError("it is a map, whose pixel size follows from its coordinates")
+
+    def sized(level: Source) -> Source:
+        y, x = (side * np.divide(source.samples.shape[:2], level.samples.shape[:2])).tolist()
+        return replace(level, pixel_size=PixelSize(y, x, MICROMETRE))
+
+    return replace(sized(source), overviews=tuple(map(sized, source.overviews)))
 
 
 def choose_page(page: Page, count: int, *, stackable: bool = False) -> int:

@@ -7,7 +7,15 @@ from pathlib import Path
 TIFF_SUFFIXES = (
     ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".qptiff", ".scn", ".bif", ".lsm",
 )  # fmt: skip
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", *TIFF_SUFFIXES)
+# OpenSlide's formats that are not TIFF.
+SLIDE_SUFFIXES = (".mrxs", ".vms", ".vmu", ".svslide", ".czi", ".dcm")
+JPEG_2000_SUFFIXES = (".jp2", ".j2k")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif")
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, ".ppm", ".pgm", *JPEG_2000_SUFFIXES, *TIFF_SUFFIXES)
+# Files that may hold an image, but as often lie beside images and hold something else.
+DATA_SUFFIXES = (
+    ".npy", ".vrt", ".img", ".dat", ".bil", ".bip", ".bsq", ".nc", ".ntf", ".asc", *SLIDE_SUFFIXES,
+)  # fmt: skip
 VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
 # What people, Cellpose, ilastik and QuPath add to an image's stem to name its mask or labels.
 LABEL_ENDING = re.compile(

@@ -4,16 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
 
 from mottle.core.errors import MottleError
 from mottle.core.windows import WHOLE, Window
+from mottle.io.bands import with_alpha_checked
 from mottle.io.encoding import Encoding
-from mottle.io.source import Header, Page, Source, choose_page, rescale_metadata
-from mottle.io.tiff_planes import Plane, check_complete, find_planes
+from mottle.io.sidecars import has_map_sidecar
+from mottle.io.source import ORIENTATION_TAG, Header, Page, Source, choose_page, rescale_metadata
+from mottle.io.tiff_metadata import read_encoding, read_pixel_size, read_scanned_rows
+from mottle.io.tiff_planes import MAP_TAGS, SLIDES, Plane, check_complete, find_planes
 from mottle.io.tiff_windows import window_reader
+
+_RGB_CODECS = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.APERIO_JP2000_RGB)
 
 
 def read_header(path: Path) -> Header:
@@ -24,41 +30,108 @@ def read_header(path: Path) -> Header:
 
 
 def open_file(path: Path, page: Page) -> Source:
-    """One page of a file, or all of them as bands, with the overviews that show the same."""
-    path = path.resolve()  # A cluster's workers have another working folder.
+    """One page of a file, or all of them as bands, with the overviews that show the same.
+
+    A slide goes to OpenSlide and a map to GDAL, unless it has pages or colours that they lose.
+    """
+    path = path.absolute()  # A cluster's workers have another working folder.
     with tifffile.TiffFile(path) as file:
-        planes = find_planes(file)
-        numbers = tuple(range(len(planes)))
-        if page != "all":
-            numbers = (choose_page(page, len(planes), stackable=True),)
-        first, n_pages = planes[numbers[0]], len(numbers)
-        if any(planes[number].shape != first.shape for number in numbers):
-            raise MottleError("its pages differ in size, so they cannot be taken as bands")
-        for series in {id(planes[n].series): planes[n].series for n in numbers}.values():
-            check_complete(series)
-        encoding = first.encoding
-        if n_pages > 1:
-            encoding = Encoding("bands", nodata=encoding.nodata)
-        metadata = encoding, first.orientation, first.pixel_size, first.georeference
-        masks = [] if first.mask_series is None else first.mask_series.levels
-        levels = []
-        for level, series in enumerate(first.series.levels):
-            height, width, count = replace(first, series=series).shape
-            has_mask = level < len(masks) and masks[level].shape == (height, width)
-            if count != first.shape[2] or (masks and not has_mask):
-                continue
-            shape, stored = (height, width, count * n_pages), series.keyframe
-            samples = TiffRaster(path, path.stat().st_mtime_ns, numbers, level, shape)
-            in_strips = series.dataoffset is None and not stored.is_tiled
-            source = Source(
-                samples,
-                *metadata,
-                mask=replace(samples, is_mask=True) if masks else None,
-                software=stored.software,
-                strip_rows=stored.rowsperstrip if in_strips else None,
-            )
-            factors = first.shape[0] / height, first.shape[1] / width
-            levels.append(rescale_metadata(source, factors) if level else source)
+        planes, first = find_planes(file), file.pages.first
+        is_scanned = planes[0].series.kind in SLIDES or first.software.startswith("MedScan")
+        if is_scanned and (len(planes) == 1 or (file.is_scn and page is None)):
+            from mottle.io import slides
+
+            if first.dtype == np.uint8 and planes[0].shape[2] == 3 and slides.is_slide(path):
+                return _with_stored_levels(slides.open_file(path, page), path, planes[0])
+        source = _open_planes(path, planes, page)
+        is_map = any(code in first.tags for code in MAP_TAGS) or has_map_sidecar(path)
+        is_one_page = len(planes) == 1 and planes[0].series.pages[0].offset == first.offset
+        is_plain = is_one_page and planes[0].shape == (*first.shaped[2:4], first.samplesperpixel)
+    return with_alpha_checked(_as_map(source, path, is_plain) if is_map else source)
+
+
+def _with_stored_levels(slide: Source, path: Path, plane: Plane) -> Source:
+    """OpenSlide resamples a window of a coarse level, which blurs its texture by turns.
+
+    So such a level is read as it is stored, if it is whole and needs no conversion of colours.
+    """
+    plain = {
+        series.shape[:2]
+        for series in plane.series.levels
+        if series.keyframe.compression in _RGB_CODECS and all(series.keyframe.databytecounts)
+    }
+    stored = {own.shape: own for own in _open_planes(path, [plane], None).overviews}
+    overviews = (
+        replace(stored[level.shape], pixel_size=level.pixel_size)
+        if level.shape in plain & stored.keys()
+        else level
+        for level in slide.overviews
+    )
+    return replace(slide, overviews=tuple(overviews))
+
+
+def _as_map(stored: Source, path: Path, is_plain: bool) -> Source:
+    from mottle.io import maps
+
+    own = stored.encoding
+    if not is_plain or own.space not in ("grey", "palette", "rgb", "bands"):
+        return maps.with_map_metadata(stored, path)
+    source = maps.open_file(path, None)
+    # GDAL has a palette for bits and for a display table too.
+    encoding = replace(
+        source.encoding,
+        space=own.space if source.encoding.space == "palette" else source.encoding.space,
+        palette=own.palette,
+        profile=own.profile,
+        premultiplied=own.premultiplied,
+    )
+    if source.georeference:
+        overviews = tuple(replace(level, encoding=encoding) for level in source.overviews)
+        return replace(source, encoding=encoding, software=stored.software, overviews=overviews)
+    overviews = tuple(replace(level, encoding=encoding) for level in stored.overviews)
+    mask = source.mask or stored.mask
+    return replace(
+        stored, samples=source.samples, encoding=encoding, mask=mask, overviews=overviews
+    )
+
+
+def _open_planes(path: Path, planes: list[Plane], page: Page) -> Source:
+    numbers = tuple(range(len(planes)))
+    if page != "all":
+        numbers = (choose_page(page, len(planes), stackable=True),)
+    first, n_pages = planes[numbers[0]], len(numbers)
+    if any(planes[number].shape != first.shape for number in numbers):
+        raise MottleError("its pages differ in size, so they cannot be taken as bands")
+    for series in {id(planes[n].series): planes[n].series for n in numbers}.values():
+        check_complete(series)
+    encoding = Encoding("bands") if n_pages > 1 else read_encoding(first.series, first.shape[2])
+    orientation = first.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
+    pixel_size, n_rows = read_pixel_size(first.series), read_scanned_rows(first.series)
+    masks = [] if first.mask_series is None else first.mask_series.levels
+    levels = []
+    for level, series in enumerate(first.series.levels):
+        height, width, count = replace(first, series=series).shape
+        has_mask = level < len(masks) and masks[level].shape == (height, width)
+        if count != first.shape[2] or (masks and not has_mask):
+            continue
+        shape, stored = (height, width, count * n_pages), series.keyframe
+        samples = TiffRaster(path, path.stat().st_mtime_ns, numbers, level, shape)
+        factors = first.shape[0] / height, first.shape[1] / width
+        mask: Any = replace(samples, is_mask=True) if masks else None
+        if not masks and n_rows < first.shape[0]:
+            is_scanned = (np.arange(height) + 1) * factors[0] <= n_rows
+            mask = np.broadcast_to(is_scanned[:, None, None], (height, width, 1))
+        in_strips = series.dataoffset is None and not stored.is_tiled
+        source = Source(
+            samples,
+            encoding,
+            orientation,
+            pixel_size,
+            mask=mask,
+            software=stored.software,
+            strip_rows=stored.rowsperstrip if in_strips else None,
+        )
+        levels.append(rescale_metadata(source, factors) if level else source)
     return replace(levels[0], overviews=tuple(levels[1:]))
 
 

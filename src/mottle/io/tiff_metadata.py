@@ -1,6 +1,5 @@
-"""What a TIFF's tags and its GDAL, OME, ImageJ or instrument metadata say of a series."""
+"""What a TIFF's tags and its OME, ImageJ or instrument metadata say of a series."""
 
-import html
 import re
 from typing import Any
 from xml.etree import ElementTree
@@ -12,7 +11,6 @@ from mottle.core.errors import MottleError
 from mottle.core.image import PixelSize
 from mottle.core.units import MICROMETRE, from_density, from_lengths, micrometres
 from mottle.io.encoding import RGB, Encoding, Space
-from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
 from mottle.io.source import SOFTWARE
 
 _SPACES: dict[int, tuple[Space, int]] = {
@@ -51,16 +49,23 @@ def read_encoding(series: Any, count: int) -> Encoding:
         premultiplied=EXTRASAMPLE.ASSOCALPHA in extras,
         palette=_palette(page.colormap) if space == "palette" else None,
         profile=page.iccprofile,
-        nodata=read_nodata(page),
         names=_band_names(series, count),
         bits=int(np.max(page.bitspersample)),
     )
 
 
-def read_nodata(page: Any) -> float | None:
-    """The value that GDAL's tag sets aside for no data."""
-    text = page.tags.valueof(GDAL_NODATA_TAG)
-    return float(text.replace(",", ".")) if text else None
+def read_scanned_rows(series: Any) -> int:
+    """The rows above the banner that an electron microscope adds, or else all of them."""
+    page, file = series.keyframe, series.parent
+    size: Any = ()
+    if page.is_fei:
+        scan = file.fei_metadata.get("Image", {})
+        size = scan.get("ResolutionX", page.imagewidth), scan.get("ResolutionY", page.imagelength)
+    elif page.is_sem:
+        size = re.findall(r"\d+", str(file.sem_metadata.get("dp_image_store", ("", ""))[1]))
+    # Tags that were copied to a resized picture no longer describe it.
+    is_current = len(size) == 2 and int(size[0]) == page.imagewidth and int(size[1]) > 0
+    return int(size[1]) if is_current else page.imagelength
 
 
 def read_pixel_size(series: Any) -> PixelSize | None:
@@ -68,17 +73,19 @@ def read_pixel_size(series: Any) -> PixelSize | None:
     page, file = series.keyframe, series.parent
     if series.kind == "ome" and "PhysicalSizeX" in (pixels := _ome_pixels(series).attrib):
         y, x = (
-            from_lengths(side, side, pixels.get(f"PhysicalSize{axis}Unit", MICROMETRE))
+            from_lengths(length, length, pixels.get(f"PhysicalSize{axis}Unit", MICROMETRE))
             for axis in "YX"
-            for side in [float(pixels.get(f"PhysicalSize{axis}", pixels["PhysicalSizeX"]))]
+            for length in [float(pixels.get(f"PhysicalSize{axis}", pixels["PhysicalSizeX"]))]
         )
         return y and x and PixelSize(y.y, x.x, MICROMETRE)
-    if page.is_svs and (found := re.search(r"\|MPP *= *([\d.]+)", page.description)):
-        return from_lengths(float(found[1]), float(found[1]), MICROMETRE)
+    if found := re.search(r"\|MPP *= *(\d+)[.,]?(\d*)", page.description):  # A slide's excerpt.
+        return from_lengths(side := float(f"{found[1]}.{found[2]}"), side, MICROMETRE)
     if page.is_fei and "PixelWidth" in (scan := file.fei_metadata.get("Scan", {})):
         return from_lengths(scan["PixelHeight"], scan["PixelWidth"], "m")
     if page.is_sem and (entry := file.sem_metadata.get("ap_image_pixel_size")):
         return from_lengths(entry[1], entry[1], entry[-1])
+    if page.is_sem and len(entry := file.sem_metadata.get("ap_width", ())) == 3:
+        return from_lengths(side := entry[1] / page.imagewidth, side, entry[2])
     unit = getattr(page.resolutionunit, "name", "").lower()
     y_unit = unit
     if file.is_imagej and "unit" in file.imagej_metadata:
@@ -108,12 +115,6 @@ def _band_names(series: Any, count: int) -> tuple[str, ...]:
                 f"{name} channel" if name.lower() in RGB else name or f"band {number}"
                 for number, name in enumerate(given, 1)
             )
-    elif text := series.keyframe.tags.valueof(GDAL_METADATA_TAG):
-        items = ElementTree.fromstring(text)
-        for role in ("colorinterp", "description"):
-            for item in items.iterfind(f"Item[@role='{role}'][@sample]"):
-                if item.text and (role == "description" or item.text.lower() in RGB):
-                    names[int(item.attrib["sample"])] = html.unescape(item.text)
     return tuple(names.get(at, f"band {at + 1}") for at in range(count)) if names else ()
 
 

@@ -3,29 +3,23 @@
 import itertools
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from mottle.core.errors import MottleError
-from mottle.core.georeference import Georeference
-from mottle.core.image import PixelSize
 from mottle.core.windows import Window
-from mottle.io.encoding import Encoding
-from mottle.io.geotags import map_pixel_size, read_georeference
-from mottle.io.source import ORIENTATION_TAG
-from mottle.io.tiff_metadata import read_encoding, read_nodata, read_pixel_size
-from mottle.io.world import read_world_file
 
 # Rows, columns, and the two kinds of channel. Every other axis counts pages.
 _PLANE_AXES = "YXCS"
 # What slide scanners store beside the slide.
 _SIDE_PICTURES = {"thumbnail", "label", "macro", "map", "overview"}
-_SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
-# Description, palette, ICC profile, and those of GeoTIFF and GDAL.
-_MEANINGFUL_TAGS = {270, 320, 34675, 33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113}
+SLIDES = {"svs", "ndpi", "qpi", "bif", "philips", "scn"}
+# GeoTIFF's scale, tie points, matrix and keys, and GDAL's metadata and nodata.
+MAP_TAGS = {33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113}
+# With the description, the palette and the ICC profile.
+_MEANINGFUL_TAGS = {270, 320, 34675, *MAP_TAGS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +44,6 @@ class Plane:
         """Rows, columns and samples."""
         sizes = dict(zip(self.series.axes, self.series.shape, strict=True))
         return sizes.get("Y", 1), sizes.get("X", 1), sizes.get("C", 1) * sizes.get("S", 1)
-
-    @property
-    def encoding(self) -> Encoding:
-        """What the samples mean."""
-        return read_encoding(self.series, self.shape[2])
-
-    @property
-    def georeference(self) -> Georeference | None:
-        """Where it lies."""
-        path = Path(self.series.parent.filehandle.path)
-        return read_georeference(self.series.keyframe.tags) or read_world_file(path)
-
-    @property
-    def pixel_size(self) -> PixelSize | None:
-        """The size of its pixels."""
-        place = self.georeference
-        return map_pixel_size(place) if place else read_pixel_size(self.series)
-
-    @property
-    def orientation(self) -> int:
-        """EXIF's orientation. A map's transform refers to the rows as they are stored."""
-        return 1 if self.georeference else self.series.keyframe.tags.valueof(ORIENTATION_TAG, 1)
 
     def index_of(self, window: Window) -> tuple[Any, ...]:
         """`index`, narrowed to a window."""
@@ -108,11 +80,10 @@ def find_planes(file: tifffile.TiffFile) -> list[Plane]:
         series
         for series in pictures
         if not series.keyframe.is_reduced
-        and not (series.kind in _SLIDES and series.name.lower() in _SIDE_PICTURES)
+        and not (series.kind in SLIDES and series.name.lower() in _SIDE_PICTURES)
     ]
     planes = []
     for series in main or pictures:
-        _fill_with_nodata(series)
         choices: list[Any] = [
             [slice(None)] if axis in _PLANE_AXES else range(size)
             for axis, size in zip(series.axes, series.shape, strict=True)
@@ -132,15 +103,8 @@ def check_complete(series: Any) -> None:
         ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.uint64, casting="unsafe")
         if not ends.size or ends.max() > page.parent.filehandle.size:
             raise MottleError("the file is truncated")
-
-
-def _fill_with_nodata(series: Any) -> None:
-    """A sparse file leaves out blank tiles, and tifffile would fill some of those with 0."""
-    nodata = read_nodata(series.keyframe)
-    if nodata is not None and series.dtype.kind == "f":
-        for level in series.levels:
-            with np.errstate(over="ignore"):
-                level.keyframe.nodata = series.dtype.type(nodata)
+        if ends.size < math.prod(page.keyframe.chunked):
+            raise MottleError("the file is damaged: it has too few tiles or strips for its size")
 
 
 def _check_directories(file: tifffile.TiffFile) -> None:

@@ -10,7 +10,7 @@ from mottle.core.image import Image
 from mottle.core.palette import label_colors
 from mottle.core.units import in_micrometres
 from mottle.io.atomic import atomic_path
-from mottle.io.geotags import GDAL_METADATA_TAG, GDAL_NODATA_TAG
+from mottle.io.placing import geotiff_tags, write_side_file
 from mottle.io.source import SOFTWARE
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Raster = Union[np.ndarray, "Pyramid"]
 
 _OVERVIEW, _MASK = 1, 4
-_COLORMAP_TAG = 320
+_COLORMAP_TAG, _GDAL_METADATA_TAG, _GDAL_NODATA_TAG = 320, 42112, 42113
 # What a file without 64-bit offsets can hold: as pixels, and as chunks without their blanks.
 _MOST_CLASSIC_BYTES, _MOST_CLASSIC_CHUNK_BYTES = 2**32 - 2**25, 2**31
 
@@ -33,11 +33,12 @@ def write_tiff(
     names: Sequence[str] = (),
     colors: np.ndarray | None = None,
     photometric: str = "minisblack",
+    lookup: np.ndarray | None = None,
 ) -> None:
     """Write (H, W[, C]) values with the pixel size or the place of `like`, and `valid` as a mask.
 
     `names` are those of the bands, or of labels 1, 2, … Labels are what has `colors`, the first
-    of their colour table. They have 0 as nodata.
+    of their colour table. They have 0 as nodata. `lookup` maps a pyramid's values to others.
     """
     import tifffile
 
@@ -45,7 +46,7 @@ def write_tiff(
         big = values.nbytes > _MOST_CLASSIC_BYTES
     else:
         big = sum(f.stat().st_size for f in values.folder.rglob("*")) > _MOST_CLASSIC_CHUNK_BYTES
-    masks = None if valid is None else _pages(valid, is_mask=True)
+    masks = None if valid is None else _pages(valid, np.array([False, True]))
     common: dict[str, Any] = {"compression": "zlib", "metadata": None}
     shown: dict[str, Any] = {"photometric": photometric}
     if is_labels := colors is not None:
@@ -54,12 +55,13 @@ def write_tiff(
     first_role = shown | _metadata(like, names, is_labels)
     first_role["extratags"] += shown.get("extratags", [])
     with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big) as file:
-        for level, page in enumerate(_pages(values)):
+        for level, page in enumerate(_pages(values, lookup)):
             role: dict[str, Any] = {"subfiletype": _OVERVIEW, **shown} if level else first_role
             file.write(**page, **common, **role)
             if masks:
                 kind = _MASK | _OVERVIEW if level else _MASK
                 file.write(**next(masks), photometric="mask", subfiletype=kind, **common)
+    write_side_file(path, like, "GTiff")
 
 
 def _color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
@@ -75,7 +77,7 @@ def _color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
     return {"extratags": [(_COLORMAP_TAG, "H", entries.size, entries.ravel(), True)]}
 
 
-def _pages(values: Raster, *, is_mask: bool = False) -> Iterator[dict[str, Any]]:
+def _pages(values: Raster, lookup: np.ndarray | None) -> Iterator[dict[str, Any]]:
     """Each level's data and layout, as arguments of tifffile's `write`."""
     if isinstance(values, np.ndarray):
         several = values.shape[2:] not in ((), (1,))
@@ -88,8 +90,10 @@ def _pages(values: Raster, *, is_mask: bool = False) -> Iterator[dict[str, Any]]
     for level, array in enumerate(values.levels):
         several = array.shape[:-2] not in ((), (1,))
         yield {
-            # A mask is stored as bits, so only its chunks have to be decoded.
-            "data": values.decoded_chunks(level) if is_mask else values.encoded_chunks(level),
+            # Chunks are decoded only if they have to change, as a mask's do into bits.
+            "data": values.encoded_chunks(level)
+            if lookup is None
+            else map(lookup.take, values.decoded_chunks(level)),
             "planarconfig": "separate" if several else None,
             "shape": array.shape if several else array.shape[-2:],
             "dtype": array.dtype,
@@ -99,11 +103,11 @@ def _pages(values: Raster, *, is_mask: bool = False) -> Iterator[dict[str, Any]]
 
 def _metadata(like: Image | None, names: Sequence[str], is_labels: bool) -> dict[str, Any]:
     place = like and like.georeference
-    tags = place.tags() if place else []
+    tags = geotiff_tags(place) if place else []
     if is_labels:
-        tags.append((GDAL_NODATA_TAG, "s", 0, "0", True))
+        tags.append((_GDAL_NODATA_TAG, "s", 0, "0", True))
     if names:
-        tags.append((GDAL_METADATA_TAG, "s", 0, _gdal_names(names, is_labels), True))
+        tags.append((_GDAL_METADATA_TAG, "s", 0, _gdal_names(names, is_labels), True))
     options: dict[str, Any] = {"software": SOFTWARE, "extratags": tags}
     if like and not place and (size := in_micrometres(like.pixel_size)):
         options |= {"resolution": (1e4 / size.x, 1e4 / size.y), "resolutionunit": "centimeter"}

@@ -1,13 +1,18 @@
 """The outlines of regions, along the edges of pixels: valid polygons with no gap between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.core.errors import check_number
+from mottle.core.image import Image
 
 _LABEL, _START = 0, 1
+# In pixels. A projection bends a straight edge, and would make a longer one cross its neighbours.
+_LONGEST_EDGE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +68,28 @@ class Outlines:
         points = (self.points[edge] * (whole - done) + ends[edge] * done) / whole
         return replace(self, points=points, rings=firsts[self.rings])
 
+    def placed(self, image: Image, *, bends: bool = False) -> "Outlines":
+        """In an image's map coordinates or finest pixels, ready for a projection that `bends`."""
+        if (place := image.georeference) is None:
+            rows, columns = image.to_whole(self.points[:, 1], self.points[:, 0])
+            return replace(self, points=np.column_stack([columns, rows]))
+        dense = self.densified(_LONGEST_EDGE) if bends or place.control_points else self
+        moved = replace(dense, points=np.column_stack(place.to_map(*dense.points.T[::-1])))
+        a, b, _, d, e, _ = place.transform
+        return moved.reversed() if a * e < b * d else moved
+
     def reversed(self) -> "Outlines":
         """With every ring running the other way."""
         mirrors = np.repeat(self.rings[:-1] + self.rings[1:] - 1, np.diff(self.rings))
         return replace(self, points=self.points[mirrors - np.arange(len(mirrors))])
+
+
+class Polygons(NamedTuple):
+    """Batches of outlines in an image's pixels, and a table whose row i is that of label i + 1."""
+
+    batches: Iterable[Outlines]
+    table: dict[str, np.ndarray]
+    image: Image
 
 
 def trace_outlines(regions: np.ndarray) -> Outlines:

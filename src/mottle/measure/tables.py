@@ -8,27 +8,36 @@ import numpy as np
 from mottle.compute.jit import kernel
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
+from mottle.measure.ground import Ground
 from mottle.regions.pieces import connected_pieces
 
 Table = dict[str, np.ndarray]
 
-_COUNT, _Y, _X, _YY, _XY, _XX, _CONFIDENCE, _FIRST_BAND = range(8)
+_COUNT, _AREA, _Y, _X, _YY, _XY, _XX, _CONFIDENCE, _FIRST_BAND = range(9)
 _BLOCK_PIXELS = 1 << 18
 # A pixel is a unit square, not a point: this is its own variance along each side.
 _PIXEL_VARIANCE = 1 / 12
-_EARTH_RADIUS, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014  # WGS 84
 
 
 @dataclass(frozen=True, eq=False)
 class RegionSums:
     """Sums over each region's pixels. Those of the parts of a region add up to the whole's.
 
-    Row i is region i + 1. `totals` is (R, 7 + C): count, moments of position, confidence, bands.
-    `class_counts` is (R, K).
+    Row i is region i + 1. `totals` is (R, 8 + C): count, area, moments of position, confidence and
+    bands. `class_counts` is (R, K).
     """
 
     totals: np.ndarray
     class_counts: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PatchSums:
+    """The class, the pixel count and the area of each of some connected patches."""
+
+    classes: np.ndarray
+    pixels: np.ndarray
+    areas: np.ndarray
 
 
 def check_regions(regions: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -51,6 +60,7 @@ def sum_regions(
     classes: np.ndarray,
     confidence: np.ndarray,
     n_classes: int,
+    image: Image,
     origin: tuple[int, int] = (0, 0),
 ) -> RegionSums:
     """Sum over regions 1..R of a block whose first pixel is at `origin` in the image."""
@@ -65,6 +75,7 @@ def sum_regions(
             _plain(classes[rows], np.int32), _plain(confidence[rows], np.float32),
             float(origin[0] + top), float(origin[1]), totals, class_counts,
         )  # fmt: skip
+    totals[:, _AREA] = Ground.of(image).areas(regions, totals[:, _COUNT], origin)
     return RegionSums(totals, class_counts)
 
 
@@ -73,8 +84,9 @@ def region_table(sums: RegionSums, image: Image, class_names: Sequence[str]) -> 
     pixels = sums.totals[:, _COUNT]
     means = (sums.totals / pixels[:, None]).T
     rows, columns = means[_Y], means[_X]
-    steps, unit = _steps(image, rows, columns)
-    area = pixels * _pixel_area(steps)
+    ground, area = Ground.of(image), sums.totals[:, _AREA]
+    steps = ground.steps(rows + 0.5, columns + 0.5)
+    scales, offsets = np.transpose(image.calibration or [(1, 0)])[..., None]
     across = means[_XX] - columns**2 + _PIXEL_VARIANCE
     down = means[_YY] - rows**2 + _PIXEL_VARIANCE
     aspect_ratio, orientation = _ellipse(across, means[_XY] - rows * columns, down, steps)
@@ -85,13 +97,13 @@ def region_table(sums: RegionSums, image: Image, class_names: Sequence[str]) -> 
         "pixels": pixels.astype(np.int64),
         "area": area,
         "diameter": np.sqrt(area * (4 / np.pi)),
-        "unit": np.full(len(pixels), unit, object),
+        **ground.unit_columns(len(pixels)),
         "centroid_row": whole_rows - 0.5,
         "centroid_column": whole_columns - 0.5,
         **dict(zip(("centroid_x", "centroid_y"), _place(image, rows, columns), strict=True)),
         "aspect_ratio": aspect_ratio,
         "orientation": orientation,
-        **dict(zip(_mean_names(image), means[_FIRST_BAND:], strict=True)),
+        **dict(zip(_mean_names(image), means[_FIRST_BAND:] * scales + offsets, strict=True)),
         "class": main + 1,
         "class_name": np.array(class_names, object)[main],
         "class_share": sums.class_counts.max(axis=1) / pixels,
@@ -99,26 +111,42 @@ def region_table(sums: RegionSums, image: Image, class_names: Sequence[str]) -> 
     }
 
 
-def count_classes(classes: np.ndarray, n_classes: int) -> np.ndarray:
-    """(H, K): the pixels of each class in each row."""
-    counts = np.zeros((len(classes), n_classes + 1), np.int64)
-    _count_rows(_plain(classes, np.int32), counts)
-    return counts[:, 1:]
+def sum_classes(
+    classes: np.ndarray, n_classes: int, image: Image, origin: tuple[int, int] = (0, 0)
+) -> np.ndarray:
+    """(2, K): each class's pixels and area, in a block that starts at `origin` in the image."""
+    counts = np.zeros(n_classes + 1, np.int64)
+    _count(_plain(classes, np.int32), counts)
+    return np.array([counts[1:], Ground.of(image).areas(classes, counts[1:], origin)])
 
 
-def class_table(counts: np.ndarray, image: Image, class_names: Sequence[str]) -> Table:
-    """One row a class, from (B, K) pixel counts in B equal bands of rows, from top to bottom."""
-    height, width = image.shape
-    rows = (np.arange(len(counts)) + 0.5) * (height / len(counts)) - 0.5
-    steps, unit = _steps(image, rows, np.full(len(rows), (width - 1) / 2))
-    area = (counts * np.reshape(_pixel_area(steps), (-1, 1))).sum(axis=0)
+def class_table(sums: np.ndarray, image: Image, class_names: Sequence[str]) -> Table:
+    """One row a class, from `sum_classes`."""
+    pixels, areas = sums
+    numbers = np.arange(1, len(class_names) + 1)
+    columns = patch_table(PatchSums(numbers, pixels.astype(np.int64), areas), image, class_names)
+    return columns | {"share": areas / areas.sum()}
+
+
+def find_patches(
+    classes: np.ndarray, image: Image, origin: tuple[int, int] = (0, 0)
+) -> tuple[np.ndarray, PatchSums]:
+    """The connected patches of each class, numbered from 1, in a block that starts at `origin`."""
+    patches, count = connected_pieces(classes)
+    owners = np.zeros(count + 1, np.int64)
+    owners[patches] = classes
+    pixels, areas = sum_classes(patches, count, image, origin)
+    return patches, PatchSums(owners[1:], pixels.astype(np.int64), areas)
+
+
+def patch_table(sums: PatchSums, image: Image, class_names: Sequence[str]) -> Table:
+    """One row a patch."""
     return {
-        "class": np.arange(1, len(class_names) + 1),
-        "class_name": np.array(class_names, object),
-        "pixels": counts.sum(axis=0),
-        "area": area,
-        "unit": np.full(len(class_names), unit, object),
-        "share": area / area.sum(),
+        "class": sums.classes,
+        "class_name": np.array(class_names, object)[sums.classes - 1],
+        "pixels": sums.pixels,
+        "area": sums.areas,
+        **Ground.of(image).unit_columns(len(sums.classes)),
     }
 
 
@@ -127,33 +155,11 @@ def _plain(values: np.ndarray, dtype: type) -> np.ndarray:
     return np.require(values, dtype, ["C", "W"])
 
 
-def _steps(image: Image, rows: np.ndarray, columns: np.ndarray) -> tuple[tuple, str]:
-    """How far right and up one column and one row go, `(a, b, d, e)`, and in what unit."""
-    size, place = image.pixel_size, image.georeference
-    if place is None:
-        return ((size.x, 0.0, 0.0, -size.y), size.unit) if size else ((1.0, 0, 0, -1.0), "pixel")
-    a, b, _, d, e, _ = place.transform
-    if size is None or size.unit != "degree":
-        return (a, b, d, e), size.unit if size else "map unit"
-    latitude = np.radians(place.to_map(rows + 0.5, columns + 0.5)[1])
-    squeeze = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
-    east = np.radians(_EARTH_RADIUS) * np.cos(latitude) / squeeze**0.5
-    north = np.radians(_EARTH_RADIUS) * (1 - _ECCENTRICITY_SQUARED) / squeeze**1.5
-    return (a * east, b * east, d * north, e * north), "m"
-
-
-def _pixel_area(steps: tuple) -> np.ndarray:
-    a, b, d, e = steps
-    return np.abs(a * e - b * d)
-
-
 def _place(image: Image, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Map coordinates, or distances right and down from the whole picture's top left corner."""
     if image.georeference:
         return image.georeference.to_map(rows + 0.5, columns + 0.5)
-    y, x = (image.pixel_size.y, image.pixel_size.x) if image.pixel_size else (1, 1)
-    rows, columns = image.to_whole(rows + 0.5, columns + 0.5)
-    return columns * (x / image.step[1]), rows * (y / image.step[0])
+    return image.to_stage(rows + 0.5, columns + 0.5)[::-1]
 
 
 def _ellipse(
@@ -174,7 +180,7 @@ def _ellipse(
 def _mean_names(image: Image) -> list[str]:
     count = image.pixels.shape[2]
     names = list(image.band_names)
-    if image.color == "srgb" and not names:
+    if image.color == "srgb" and (count == 3 or not names):
         names = ["grey"] if count == 1 else ["red", "green", "blue"]
     if len(set(names)) != count:
         names = [f"band {number}" for number in range(1, count + 1)]
@@ -210,7 +216,7 @@ def _add_pixels(
 
 
 @kernel
-def _count_rows(classes: np.ndarray, counts: np.ndarray) -> None:
+def _count(classes: np.ndarray, counts: np.ndarray) -> None:
     for row in range(classes.shape[0]):
         for column in range(classes.shape[1]):
-            counts[row, classes[row, column]] += 1
+            counts[classes[row, column]] += 1

@@ -6,8 +6,8 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.protocols import FittedModel
-from mottle.measure.outlines import Outlines, trace_outlines
-from mottle.measure.tables import Table
+from mottle.measure.outlines import Polygons, trace_outlines
+from mottle.measure.tables import Table, find_patches, patch_table
 from mottle.regions.detail import Detail
 from mottle.regions.hierarchy import Hierarchy
 
@@ -75,5 +75,14 @@ class InMemory:
     def layers(self) -> tuple[Image, np.ndarray]:
         return self.image, self.result.regions
 
-    def outlines(self, simplify: float) -> list[Outlines]:
-        return [trace_outlines(self.result.regions).simplified(simplify)]
+    def class_layers(self) -> tuple[Image, np.ndarray]:
+        return self.image, self.result.classes
+
+    def polygons(self, simplify: float) -> Polygons:
+        outlines = trace_outlines(self.result.regions).simplified(simplify)
+        return Polygons([outlines], self.region_table(), self.image)
+
+    def class_polygons(self, simplify: float) -> Polygons:
+        patches, sums = find_patches(self.result.classes, self.image)
+        table = patch_table(sums, self.image, self.model.class_names)
+        return Polygons([trace_outlines(patches).simplified(simplify)], table, self.image)

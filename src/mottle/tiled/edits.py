@@ -1,15 +1,17 @@
-"""Scenes that are another one with a mask, a crop or a stated colour meaning."""
+"""Scenes that are another one with a mask, a crop or other metadata."""
 
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from dask.task_spec import Task
 
-from mottle.core.image import Image, check_color
-from mottle.core.pixels import any_channel, both
+from mottle.core.image import Image
+from mottle.core.pixels import both
 from mottle.core.windows import Window
+from mottle.io.masks import marked
 from mottle.tiled.scene import Derived, Scene
 
 
@@ -46,21 +48,19 @@ class Cropped(Derived):
         return Task(None, Image.moved, self.source.read((rows, columns)), self.top, self.left)
 
 
-class Recolored(Derived):
-    """`source` with its channels taken as "srgb" or as "bands", whatever its file says."""
+class Restated(Derived):
+    """`source` with other metadata, given as the fields of an `Image`."""
 
-    def __init__(self, source: Scene, color: str) -> None:
+    def __init__(self, source: Scene, **fields: Any) -> None:
         super().__init__(source)
-        self.color = check_color(color, source.corner.pixels.shape[2])
+        self.fields = fields
 
     def read(self, window: Window) -> Task:
-        return Task(None, partial(replace, color=self.color), self.source.read(window))
+        return Task(None, partial(replace, **self.fields), self.source.read(window))
 
 
 def _apply_mask(image: Image, mask: Image, picks: tuple[np.ndarray, np.ndarray] | None) -> Image:
-    valid = any_channel(mask.pixels != 0)
-    if mask.mask is not None:
-        valid &= mask.mask
+    valid = marked(mask)
     if picks is not None:
         valid = valid.take(picks[1], axis=1).take(picks[0], axis=0)
     return replace(image, mask=both(image.mask, valid))

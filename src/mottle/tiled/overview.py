@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from mottle.core.image import Image
+from mottle.core.palette import CLASS_TINT
 from mottle.io.source import rescale_metadata
 from mottle.tiled.grid import Tile
 
 MOST_SIDE = 2560
 # Outlines of regions with fewer pixels of the overview would cover it, so classes are shown.
 _LEAST_REGION_AREA = 200
-_CLASS_TINT = 0.35
 
 # An image, the labels to outline on it, and any classes with their tint and colours.
 Layers = tuple[Image, np.ndarray, np.ndarray | None, float, np.ndarray]
@@ -28,13 +28,22 @@ def thin(values: np.ndarray, tile: Tile, step: int) -> np.ndarray:
     return values[top::step, left::step].copy()
 
 
-def overview_layers(
-    image: Image, maps: list[np.ndarray], n_regions: int, tint: float, colors: np.ndarray
-) -> Layers:
-    """What to draw of a scene, from its thinned pixels, classes and regions."""
-    pixels, classes, regions = maps
+def overview_image(image: Image, pixels: np.ndarray, classes: np.ndarray) -> Image:
+    """A scene's thinned pixels, with its metadata."""
     step = overview_step(image.shape)
     small = replace(image, pixels=pixels, mask=None if classes.all() else classes > 0)
+    return rescale_metadata(small, (step, step))
+
+
+def overview_layers(
+    small: Image,
+    classes: np.ndarray,
+    regions: np.ndarray,
+    n_regions: int,
+    tint: float,
+    colors: np.ndarray,
+) -> Layers:
+    """What to draw of a scene, from its thinned pixels, classes and regions."""
     if np.count_nonzero(classes) < _LEAST_REGION_AREA * n_regions:
-        regions, tint = classes > 0, tint or _CLASS_TINT
-    return rescale_metadata(small, (step, step)), regions, classes if tint else None, tint, colors
+        regions, tint = classes > 0, tint or CLASS_TINT
+    return small, regions, classes if tint else None, tint, colors

@@ -5,7 +5,7 @@ have been finished across the seams, gives each tile its final numbers. Tasks wr
 folder and can be repeated, so a lost worker costs only time.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -15,24 +15,26 @@ import numpy as np
 from dask.task_spec import Task
 
 from mottle.core.errors import MottleError
-from mottle.core.image import NO_VALID_PIXEL
+from mottle.core.image import NO_VALID_PIXEL, Image
 from mottle.core.protocols import Progress
 from mottle.io.atomic import atomic_path
 from mottle.io.pyramid import Pyramid
 from mottle.io.scratch import check_scratch
-from mottle.measure.outlines import Outlines
+from mottle.measure.outlines import Outlines, Polygons
 from mottle.measure.tables import (
     RegionSums,
     Table,
     class_table,
-    count_classes,
+    patch_table,
     region_table,
+    sum_classes,
     sum_regions,
 )
 from mottle.tiled.grid import Tile
 from mottle.tiled.maps import TiledMaps
-from mottle.tiled.overview import Layers, overview_layers, overview_step, thin
+from mottle.tiled.overview import Layers, overview_image, overview_layers, overview_step, thin
 from mottle.tiled.parts import Part
+from mottle.tiled.patches import join_patches, tile_patches
 from mottle.tiled.plan import Plan
 from mottle.tiled.polygons import join_outlines, trace_tile
 from mottle.tiled.regions import merge_tile, renumber, unpack
@@ -43,8 +45,6 @@ from mottle.tiled.work import TileWork
 
 _MEASURES = {"memberships", "confidence", "novelty", "embedding"}
 _OF_REGIONS = {"regions", "overview", "sums", "outlines"}
-# Classes are counted in this many bands of rows, since a pixel's area may change with latitude.
-_ROW_BANDS = 64
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,13 @@ class _Job:
     folder: Path
     shape: tuple[int, int]
     step: int
+    corner: Image
     pyramids: dict[str, Pyramid] = field(default_factory=dict)
+
+    @property
+    def image(self) -> Image:
+        """Made anew from its corner, since pickling would fill a placeholder of this size."""
+        return self.corner.spread(self.shape)
 
     def make_room(self, name: str, dtype: Any, depth: tuple[int, ...] = ()) -> None:
         if name in self.needs:
@@ -66,7 +72,7 @@ class _Job:
             np.savez(file, **arrays)
 
     def keep_thinned(self, what: str, tile: Tile, values: np.ndarray) -> None:
-        if "overview" in self.needs:
+        if self.needs & {"overview", "class_overview"}:
             self.keep(f"overview-{what}", tile, values=thin(values, tile, self.step))
 
     def kept(self, what: str, tile: Tile) -> dict[str, np.ndarray]:
@@ -79,7 +85,7 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Tally:
-    """A tile's pixels of each class in each band of rows, and those that are unlike the fit."""
+    """A tile's pixels and area of each class, and the pixels that are unlike the fit."""
 
     classes: np.ndarray
     novel: int
@@ -88,8 +94,8 @@ class _Tally:
 class Passes:
     """Both passes, run when it is made, and then what they left in the scratch `folder`.
 
-    `needs` names what to keep: any map, "pixels", "valid", "overview", "sums", "outlines" or
-    "novel_share", the share of valid pixels whose novelty is over 1.
+    `needs` names what to keep: any map, "pixels", "valid", "overview", "class_overview", "sums",
+    "outlines", "patches" or "novel_share", the share of valid pixels whose novelty is over 1.
     """
 
     def __init__(
@@ -102,7 +108,9 @@ class Passes:
     ) -> None:
         self.image, self.model, self._tiles = maps.scene.blank, maps.model, maps.tiles
         shape = self.image.shape
-        self._job = job = _Job(frozenset(needs), folder, shape, overview_step(shape))
+        self._job = job = _Job(
+            frozenset(needs), folder, shape, overview_step(shape), self.image.corner
+        )
         release_memory()
         run = Runner(workers, progress, maps.scene.collections)
         scene, copies = retile(maps.scene, folder / "input")
@@ -125,7 +133,7 @@ class Passes:
         if not self._counts.any():
             raise MottleError(NO_VALID_PIXEL)
         if "novel_share" in job.needs:
-            self.novel_share = float(sum(tally.novel for tally in tallies) / self._counts.sum())
+            self.novel_share = float(sum(tally.novel for tally in tallies) / self._counts[0].sum())
 
         self.n_regions = max((int(own.max()) for own in self._numbers), default=None)
         if self.n_regions:
@@ -141,7 +149,7 @@ class Passes:
     @property
     def valid(self) -> Pyramid | None:
         """Where pixels count, or None if all do."""
-        return self.raster("valid") if self._counts.sum() < np.prod(self.image.shape) else None
+        return self.raster("valid") if self._counts[0].sum() < np.prod(self.image.shape) else None
 
     def raster(self, name: str) -> Pyramid:
         """A map, or the pixels."""
@@ -149,11 +157,13 @@ class Passes:
 
     def layers(self, tint: float = 0) -> Layers:
         """What the overlay shows."""
-        across, maps = self._tiles[-1].index[1] + 1, []
-        for what in ("pixels", "classes", "regions"):
-            blocks = (self._job.kept(f"overview-{what}", tile)["values"] for tile in self._tiles)
-            maps.append(join_blocks(across, *blocks))
-        return overview_layers(self.image, maps, self.n_regions or 0, tint, self.model.class_colors)
+        maps = *self.class_layers(), self._thinned("regions")
+        return overview_layers(*maps, self.n_regions or 0, tint, self.model.class_colors)
+
+    def class_layers(self) -> tuple[Image, np.ndarray]:
+        """The image and its classes, at the overlay's size."""
+        classes = self._thinned("classes")
+        return overview_image(self.image, self._thinned("pixels"), classes), classes
 
     def class_table(self) -> Table:
         """One row a class. It outlives the folder."""
@@ -170,10 +180,24 @@ class Passes:
                     np.add.at(whole[name], own[1:] - 1, rows)
         return region_table(RegionSums(**whole), self.image, self.model.class_names)
 
-    def outlines(self, simplify: float) -> Iterator[Outlines]:
-        """The regions' outlines, in batches."""
+    def polygons(self, simplify: float) -> Polygons:
+        """Of the regions."""
         pieces = (Outlines(**self._job.kept("outlines", tile)) for tile in self._tiles)
-        return join_outlines(pieces, self._numbers, simplify)
+        batches = join_outlines(pieces, self._numbers, simplify)
+        return Polygons(batches, self.region_table(), self.image)
+
+    def class_polygons(self, simplify: float) -> Polygons:
+        """Of the classes' connected patches."""
+        kept = self._job.kept
+        found = [kept("patches", tile) for tile in self._tiles]
+        batches, sums = join_patches(
+            self._tiles, found, lambda tile: Outlines(**kept("patch-outlines", tile)), simplify
+        )
+        return Polygons(batches, patch_table(sums, self.image, self.model.class_names), self.image)
+
+    def _thinned(self, what: str) -> np.ndarray:
+        blocks = (self._job.kept(f"overview-{what}", tile)["values"] for tile in self._tiles)
+        return join_blocks(self._tiles[-1].index[1] + 1, *blocks)
 
 
 def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, Part | None]:
@@ -181,9 +205,11 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, P
     # Regions come first, so that their widest arrays are freed before the classes are painted.
     labels, part = merge_tile(work, plan) if plan else (b"", None)
     classes, n_classes = work.map("classes"), work.model.n_classes
-    rows = np.arange(work.tile.window[0].start, work.tile.window[0].stop)
-    counts = np.zeros((min(_ROW_BANDS, work.scene_shape[0]), n_classes), np.int64)
-    np.add.at(counts, rows * len(counts) // work.scene_shape[0], count_classes(classes, n_classes))
+    counts = sum_classes(classes, n_classes, job.image, work.tile.origin)
+    if "patches" in job.needs:
+        arrays, outlines = tile_patches(classes, work.tile, job.image)
+        job.keep("patches", work.tile, **arrays)
+        job.keep("patch-outlines", work.tile, **vars(outlines))
     for name, pyramid in job.pyramids.items():
         if name == "pixels":
             pyramid.put(work.tile.origin, work.pixels)
@@ -195,7 +221,8 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, P
         job.keep("leaves", work.tile, packed=np.frombuffer(labels, np.uint8))
     if part and "sums" in job.needs:
         leaves, confidence = unpack(labels, work.tile), work.map("confidence")
-        sums = sum_regions(leaves, work.pixels, classes, confidence, n_classes, work.tile.origin)
+        maps = leaves, work.pixels, classes, confidence
+        sums = sum_regions(*maps, n_classes, job.image, work.tile.origin)
         job.keep("sums", work.tile, **vars(sums))
     novel = np.count_nonzero(work.map("novelty") > 1) if "novel_share" in job.needs else 0
     return _Tally(counts, int(novel)), part

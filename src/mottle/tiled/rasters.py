@@ -11,8 +11,8 @@ from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.pixels import plain_numbers
 from mottle.core.windows import WHOLE, Window
-from mottle.io.arrays import View, array_encoding
-from mottle.io.encoding import Encoding
+from mottle.io.arrays import View, array_source
+from mottle.io.bands import without_empty_bands
 from mottle.io.opening import naming
 from mottle.io.source import Source
 from mottle.tiled.scene import Scene, join_blocks
@@ -43,9 +43,7 @@ def array_scene(array: Any, channel_axis: Any = "auto", color: str = "auto") -> 
     plain_numbers(np.empty(0, array.dtype))
     view = View.of(array, channel_axis)
     samples = view[WHOLE] if isinstance(array, da.Array | np.ndarray) else view
-    bands = RasterScene(Source(samples, Encoding("bands")))
-    encoding = array_encoding(view.shape[2], color, lambda: (p.pixels for p in bands.probes()))
-    return RasterScene(Source(samples, encoding))
+    return RasterScene(without_empty_bands(array_source(samples, color)))
 
 
 def _read_window(source: Source, window: Window) -> Image:

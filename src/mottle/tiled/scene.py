@@ -14,6 +14,7 @@ from dask.task_spec import List, Task, TaskRef
 
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image
+from mottle.core.pixels import sample_pixels
 from mottle.core.windows import Window, probe_windows
 
 # Crops read at once while sampling: enough to keep the workers busy.
@@ -44,9 +45,7 @@ class Scene(ABC):
     @lazy
     def blank(self) -> Image:
         """Its shape and metadata. The pixels are a placeholder that takes no memory."""
-        pixel = np.zeros_like(self.corner.pixels[0, 0])
-        pixels = np.broadcast_to(pixel, self.shape + pixel.shape)
-        return replace(self.corner, pixels=pixels, mask=None)
+        return self.corner.spread(self.shape)
 
     def read_runs(self, rows: Sequence[slice], columns: Sequence[slice]) -> Task:
         """A task that gives several runs of rows and of columns, laid end to end."""
@@ -61,6 +60,10 @@ class Scene(ABC):
     def probes(self) -> list[Image]:
         """Small crops from all over the scene, for a quick look at its values."""
         return list(self.crops(probe_windows(self.shape)))
+
+    def sample(self) -> np.ndarray:
+        """(n, C): some of the valid pixels of the `probes`."""
+        return np.concatenate([sample_pixels(p.pixels, p.mask)[::7] for p in self.probes()])
 
     def load(self) -> Image:
         """Read all of it into memory."""

@@ -1,17 +1,19 @@
 """Build a `Scene` with the caller's options applied."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mottle.core.errors import MottleError
-from mottle.core.image import Image
+from mottle.core.image import Image, check_color
+from mottle.core.levels import Levels
 from mottle.core.windows import Window
+from mottle.io.aligned import in_proportion
+from mottle.io.masks import open_mask
 from mottle.io.read import check_crop
 from mottle.io.source import Source
-from mottle.tiled.edits import Cropped, Masked, Recolored
+from mottle.tiled.edits import Cropped, Masked, Restated
 from mottle.tiled.rasters import RasterScene, array_scene
 from mottle.tiled.resample import Resampled
 from mottle.tiled.scene import Scene
@@ -26,57 +28,75 @@ def as_scene(source: Any, mask: Any, channel_axis: Any, color: str) -> Scene:
     if not isinstance(scene, Scene):
         scene = array_scene(source, channel_axis, color)
     if mask is not None:
-        valid = _mask_scene(mask)
+        valid = _mask_scene(mask, scene)
         if valid.shape != scene.shape:
             raise MottleError(
                 f"the mask has shape {valid.shape}, but the image has shape {scene.shape}"
             )
         scene = Masked(scene, valid)
-    return scene if color == "auto" else Recolored(scene, color)
+    corner = scene.corner
+    fields: dict[str, Any] = {}
+    if color not in ("auto", corner.color):
+        fields["color"] = check_color(color, corner.pixels.shape[2])
+    if corner.pixels.dtype != np.uint8 and (corner.levels is None or mask is not None):
+        # Found once, or a dark tile would be taken to have another range than a bright one.
+        fields["levels"] = Levels.of(scene.sample())
+    return Restated(scene, **fields) if fields else scene
 
 
-def file_scene(source: Source, pixel_size: float | None, crop: Any, mask: Any) -> Scene:
+def file_scene(
+    source: Source, pixel_size: float | None, downsample: float | None, crop: Any, mask: Any
+) -> Scene:
     """See `open_scene`."""
-    level, factors = _choose_level(source, pixel_size)
+    level, factors = _choose_level(source, _factors(source, pixel_size, downsample))
     step = source.shape[0] / level.shape[0], source.shape[1] / level.shape[1]
     scene: Scene = RasterScene(
         replace(level, name=source.name, bands=source.bands, step=step, overviews=())
     )
     if mask is not None:
-        scene = Masked(scene, _check_proportions(_mask_scene(mask), source))
+        valid = _mask_scene(mask, scene)
+        if not in_proportion(valid.shape, source.shape):
+            sizes = ["{}×{}".format(*each.shape) for each in (valid, source)]
+            raise MottleError(f"the mask of {sizes[0]} is not in proportion to {sizes[1]}")
+        scene = Masked(scene, valid)
     if crop is not None:
         scene = Cropped(scene, _crop_window(crop, source, level))
     return scene if factors == (1, 1) else Resampled(scene, factors)
 
 
-def _choose_level(finest: Source, wanted: float | None) -> tuple[Source, tuple[float, float]]:
+def _factors(source: Source, pixel_size: float | None, downsample: float | None) -> np.ndarray:
+    """How many times as high and as wide the finest pixels are to be made."""
+    if pixel_size is None:
+        return np.full(2, downsample or 1)
+    if (size := source.upright_pixel_size) is None:
+        raise MottleError(
+            "it does not give its pixel size: state that with --file-pixel-size, or work at a "
+            "fraction of its size with --downsample"
+        )
+    factors = np.divide(pixel_size, (size.y, size.x))
+    if factors.min() < 1 and not np.allclose(factors, 1, _NEAR_ENOUGH):
+        raise MottleError(f"its pixels are {size}, so the pixel size cannot be {pixel_size:g}")
+    return factors
+
+
+def _choose_level(finest: Source, wanted: np.ndarray) -> tuple[Source, tuple[float, float]]:
     """The coarsest level that is fine enough, and how much larger its pixels must be made."""
-    if wanted is None:
-        return finest, (1, 1)
-    for level in reversed((finest, *finest.overviews)):
-        if (size := level.upright_pixel_size) is None:
-            raise MottleError("it does not give its pixel size, so no other can be chosen")
-        factors = wanted / size.y, wanted / size.x
-        if all(math.isclose(factor, 1, rel_tol=_NEAR_ENOUGH) for factor in factors):
+    for level in (*reversed(finest.overviews), finest):
+        factors = wanted * level.shape / finest.shape
+        if np.allclose(factors, 1, _NEAR_ENOUGH):
             return level, (1, 1)
-        if min(factors) >= 1:
-            return level, factors
-    raise MottleError(f"its pixels are {size}, so the pixel size cannot be {wanted:g}")
+        if factors.min() >= 1:
+            break
+    return level, tuple(factors.tolist())
 
 
-def _mask_scene(mask: Any) -> Scene:
+def _mask_scene(mask: Any, scene: Scene) -> Scene:
+    mask = open_mask(mask, scene.blank)
     if isinstance(mask, Source):
         return RasterScene(mask)
     if mask.shape[2:] not in ((), (1,)):
         raise MottleError(f"the mask must have rows and columns only, not shape {mask.shape}")
     return array_scene(mask)
-
-
-def _check_proportions(mask: Scene, image: Source) -> Scene:
-    (height, width), (rows, columns) = image.shape, mask.shape
-    if abs(rows * width - columns * height) > height + width:  # Each side may be rounded.
-        raise MottleError(f"the mask of {rows}×{columns} is not in proportion to {height}×{width}")
-    return mask
 
 
 def _crop_window(crop: Any, finest: Source, level: Source) -> Window:

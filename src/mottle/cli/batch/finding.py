@@ -8,19 +8,29 @@ from pathlib import Path
 from mottle.core.errors import MottleError
 from mottle.io.opening import is_zarr, is_zarr_output, read_header
 from mottle.io.source import SOFTWARE
-from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING
+from mottle.io.suffixes import DATA_SUFFIXES, IMAGE_SUFFIXES, LABEL_ENDING, is_vector
 from mottle.outputs.kinds import KINDS
 
 # Pictures that Mottle cannot read are listed all the same, to be reported and not left out unseen.
-_UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jp2", ".jxl", ".ppm", ".pgm")
+_UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl")
+_USUAL_SUFFIXES = (*IMAGE_SUFFIXES, *_UNREAD_SUFFIXES, ".mrxs", ".vms", ".vmu", ".zarr")
 
 
 @dataclass
 class Inputs:
-    """The images in order, each once, with Mottle's earlier outputs set aside."""
+    """The images in order, each once, with Mottle's earlier outputs set aside.
+
+    `scenes` gives all the files of each image that has one for each band.
+    """
 
     images: list[Path] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
+    scenes: dict[Path, list[Path]] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[Path]:
+        """All that are read."""
+        return [file for image in self.images for file in self.scenes.get(image, [image])]
 
 
 class Masks:
@@ -31,7 +41,9 @@ class Masks:
             raise MottleError(f"the mask {path} does not exist")
         self.path = path
         self.is_folder = path is not None and path.is_dir()
-        self.files = [] if path is None else list(_images_in(path)) if self.is_folder else [path]
+        self.files = [] if path is None else [path]
+        if path is not None and self.is_folder:
+            self.files = [*_images_in(path), *filter(is_vector, _listed(path))]
         self._by_stem: dict[str, list[Path]] = {}
         for file in self.files:
             for stem in {file.stem, LABEL_ENDING.sub("", file.stem)}:
@@ -58,7 +70,7 @@ def find_inputs(paths: Sequence[Path], masks: Masks, *, recursive: bool = False)
         listed = list(_images_in(path, recursive)) if is_folder else [path]
         if not listed:
             hint = "" if recursive else " (--recursive looks in its folders too)"
-            raise MottleError(f"{path} holds no PNG, JPEG, TIFF, WebP, BMP or GIF file{hint}")
+            raise MottleError(f"{path} holds no PNG, JPEG, TIFF or other image file{hint}")
         for file in listed:
             found.setdefault(locate(file), file)
     inputs = Inputs()
@@ -74,21 +86,37 @@ def find_inputs(paths: Sequence[Path], masks: Masks, *, recursive: bool = False)
     return inputs
 
 
+def find_scenes(paths: Sequence[Path], masks: Masks, *, recursive: bool = False) -> Inputs:
+    """The files as the bands of one image, and each folder's as another. The first names it."""
+    folders = [path for path in paths if path.is_dir() and not is_zarr(path)]
+    groups = [[path for path in paths if path not in folders], *([path] for path in folders)]
+    found = [find_inputs(group, masks, recursive=recursive) for group in groups if group]
+    scenes = {each.images[0]: each.images for each in found}
+    return Inputs(list(scenes), [path for each in found for path in each.outputs], scenes)
+
+
 def locate(path: Path) -> Path:
     """Where a name is. Links among its folders are followed; a link of its own is not."""
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
+def _listed(folder: Path) -> list[Path]:
     try:
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
         raise MottleError(f"{folder}: {error.strerror}") from error
+
+
+def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
+    """Data files count only where there is no usual image, which they would be notes on."""
+    paths = _listed(folder)
+    usual = [path for path in paths if path.suffix.lower() in _USUAL_SUFFIXES]
+    suffixes = _USUAL_SUFFIXES + DATA_SUFFIXES * all(map(_is_output, usual))
     for path in paths:
         if not path.is_dir() or path.suffix == ".zarr":
-            if path.suffix.lower() in (*IMAGE_SUFFIXES, *_UNREAD_SUFFIXES, ".zarr"):
+            if path.suffix.lower() in suffixes:
                 yield path
-        elif recursive and not path.is_symlink():
+        elif recursive and not path.is_symlink() and not Path(f"{path}.mrxs").exists():
             yield from _images_in(path, recursive)
 
 
@@ -96,7 +124,7 @@ def _is_output(path: Path) -> bool:
     """Whether Mottle wrote it. The name alone does not tell: a user's file may be named so too."""
     if path.suffix == ".zarr":
         return is_zarr_output(path)
-    if Path(path.stem).suffix[1:] not in KINDS:
+    if Path(path.stem).suffix[1:] not in KINDS and path.parent.suffix[1:] not in KINDS:
         return False
     try:
         return read_header(path).software == SOFTWARE

@@ -9,7 +9,7 @@ from mottle.api.pipeline import segment
 from mottle.cli.batch.records import Record, digest, identify
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
-from mottle.io.world import find_world_file
+from mottle.outputs.kinds import POLYGON_KINDS
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
     present = {name for name in names.values() if os.path.lexists(record.directory / name)}
     if (latest := Record.read(record.directory, record.stem)).source == record.source:
         record = latest  # Another process may have worked on this input since the batch began.
-    content, beside = identify(image), (settings.reader.masks.of(image), find_world_file(image))
-    recipe = digest(settings.recipe, content, *(path and identify(path) for path in beside))
+    content, beside = identify(image), settings.reader.companions(image)
+    recipe = digest(settings.recipe, content, *map(identify, beside))
     recipes = {
-        name: f"{recipe} {settings.simplify:g}" if kind == "polygons" else recipe
+        name: f"{recipe} {settings.simplify:g}" if kind in POLYGON_KINDS else recipe
         for kind, name in names.items()
     }
     # A record sums up its latest recipe only, so files from an earlier one are made again.

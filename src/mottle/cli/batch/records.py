@@ -18,6 +18,7 @@ from filelock import AcquireReturnProxy, FileLock
 from mottle.core.errors import MottleError
 from mottle.io.atomic import write_atomically
 from mottle.io.scratch import scratch_folder
+from mottle.io.sidecars import AUXILIARY
 
 FOLDER = ".mottle"
 _STAGES = "work"
@@ -99,6 +100,10 @@ class Record:
             if (stage / name).is_dir():
                 _remove(self.directory / name)
             (stage / name).replace(self.directory / name)
+            if (side := stage / f"{name}{AUXILIARY}").exists():
+                side.replace(self.directory / side.name)
+            else:
+                _remove(self.directory / side.name)
 
     @property
     def _path(self) -> Path:
@@ -116,7 +121,7 @@ def identify(path: Path) -> str:
         stats = ((str(file.relative_to(path)), file.stat()) for file in sorted(path.rglob("*")))
         return digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats])
     stat = path.stat()
-    if stat.st_size > _MOST_HASHED_BYTES:
+    if stat.st_size > _MOST_HASHED_BYTES or not path.is_file():  # A pipe would never end.
         return f"{stat.st_size} bytes at {stat.st_mtime_ns}"
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -65,5 +65,5 @@ def _run_threads(
 
 def _pixels(image: Path) -> int:
     with contextlib.suppress(MottleError):  # Its job will report the cause.
-        return _MOST_PIXELS_AT_ONCE if image.suffix == ".zarr" else read_header(image).pixels
+        return read_header(image).pixels
     return 0

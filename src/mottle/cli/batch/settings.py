@@ -17,7 +17,7 @@ from mottle.core.meaning import Meaning
 from mottle.core.protocols import Progress
 from mottle.io.inputs import checked
 from mottle.io.opening import naming
-from mottle.io.world import find_world_file
+from mottle.io.sidecars import find_companions, find_sidecars, find_world_files
 from mottle.outputs.kinds import output_name, raster_format
 from mottle.regions.detail import Detail
 
@@ -29,20 +29,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Reader:
-    """How inputs are read. `options` are those of `read_image`, and `scaling` of `open_scene`.
+    """How inputs are read. `options` are those of `open_file`.
 
-    With `on_cluster`, a TIFF or Zarr input is read in pieces whatever its size.
+    With `on_cluster`, any input that can be is read in pieces. `scenes` gives all the files of
+    each input that has one for each band.
     """
 
     masks: Masks
     options: dict[str, Any]
-    scaling: dict[str, Any] = field(default_factory=dict)
     on_cluster: bool = False
+    scenes: dict[Path, list[Path]] = field(default_factory=dict)
 
     def read(self, path: Path) -> "Image | Scene":
         """One input: in memory, or as a scene if it is large."""
-        options = self.options | self.scaling
-        return open_file(path, mask=self.masks.of(path), on_cluster=self.on_cluster, **options)
+        files, mask = self.scenes.get(path, path), self.masks.of(path)
+        return open_file(files, mask=mask, on_cluster=self.on_cluster, **self.options)
+
+    def companions(self, path: Path) -> list[Path]:
+        """The other files that reading an input depends on."""
+        files = [*self.scenes.get(path, [path]), *filter(None, [self.masks.of(path)])]
+        with naming(path):
+            return files[1:] + [other for file in files for other in find_companions(file)]
 
 
 def read_alike(
@@ -87,9 +94,8 @@ class Settings:
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""
-        raster = raster_format(
-            image.name, self.raster or ("tif" if find_world_file(image) else None)
-        )
+        is_map = find_world_files(image) or find_sidecars(image, ".hdr")
+        raster = raster_format(image.name, self.raster or ("tif" if is_map else None))
         return {kind: output_name(stem, kind, raster) for kind in self.kinds}
 
     @lazy
@@ -100,5 +106,5 @@ class Settings:
     @lazy
     def recipe(self) -> str:
         """All that decides a result, but for the input and its mask."""
-        reading = self.reader.options, self.reader.scaling, self.reader.on_cluster
+        reading = self.reader.options, self.reader.on_cluster
         return digest(__version__, reading, self.detail, self.fingerprint or self.fitting)

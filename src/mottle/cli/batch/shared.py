@@ -8,6 +8,7 @@ import numpy as np
 
 import mottle
 from mottle.cli.batch.records import Record, exclusive
+from mottle.cli.console import warn
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
 from mottle.io.suffixes import IMAGE_SUFFIXES
@@ -65,6 +66,11 @@ def write_shares(directory: Path, fingerprint: str, failed: Iterable[Record]) ->
         if not rows:
             return None
         columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+        if len(units := sorted(set(columns["area_unit"].tolist()))) > 1:
+            warn(
+                f"the areas in {directory / SHARES_NAME} are in {' and '.join(units)}: compare "
+                "shares, or give the missing sizes with --file-pixel-size"
+            )
         record = Record(directory, _SHARES_STEM, summary={"stems": columns["stem"].tolist()})
         with record.replacing({SHARES_NAME: fingerprint}) as staged:
             write_csv(staged[SHARES_NAME], columns)

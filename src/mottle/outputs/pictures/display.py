@@ -1,15 +1,12 @@
 """Show any image, and its embedding, as 8-bit RGB."""
 
-import math
-
 import numpy as np
 
 from mottle.core.image import Image
-from mottle.core.pixels import white
+from mottle.core.pixels import sample_pixels, white
 
 # The grey of masked pixels: dark, yet not the black of an image's own shadows.
 MASKED = 32
-_SAMPLE_PIXELS = 20_000
 # Percentiles that become black and white when values are stretched.
 _ENDS = (0.5, 99.5)
 # Pictures that span less of black to white are stretched. Cameras often fill only 12 or 14 of 16
@@ -62,15 +59,6 @@ def hide(picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     if mask is not None:
         np.copyto(picture, MASKED, where=~mask[..., None])
     return picture
-
-
-def sample_pixels(values: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """(n, C): valid pixels on a regular grid. There is one if the mask leaves any."""
-    step = max(1, math.isqrt(values.shape[0] * values.shape[1] // _SAMPLE_PIXELS))
-    if mask is None:
-        return values[::step, ::step].reshape(-1, values.shape[2])
-    on_grid = values[::step, ::step][mask[::step, ::step]]
-    return on_grid if len(on_grid) >= _SAMPLE_PIXELS // 100 else values[mask]
 
 
 def _black_and_white(image: Image) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from mottle.compute.jit import kernel
 from mottle.core.errors import MottleError, check_number
 from mottle.core.image import Image
-from mottle.core.palette import palette
+from mottle.core.palette import CLASS_TINT, palette
 from mottle.outputs.pictures.display import display_pixels
 
 # Outlines gain a pixel for every this many along the picture, so that they show when it is shrunk
@@ -24,6 +24,19 @@ def overlay_image(
 ) -> np.ndarray:
     """`draw_overlay` on any image, as a screen would show it."""
     return draw_overlay(display_pixels(image), regions, classes, tint, colors)
+
+
+def class_overlay_image(image: Image, classes: np.ndarray, colors: np.ndarray) -> np.ndarray:
+    """An image washed in its classes' colours, with their borders in the full colour."""
+    out = draw_overlay(display_pixels(image), np.zeros_like(classes), classes, CLASS_TINT, colors)
+    borders = np.zeros(classes.shape, bool)
+    for marks, values in (borders, classes), (borders.T, classes.T):
+        differs = values[1:] != values[:-1]
+        marks[1:] |= differs
+        marks[:-1] |= differs
+    borders &= classes > 0
+    out[borders] = colors[classes[borders]]
+    return out
 
 
 def draw_overlay(

@@ -1,0 +1,36 @@
+"""Give an output its place on the map, in the tags and the side file that GDAL would write."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from mottle.core.georeference import Georeference
+from mottle.core.image import Image
+from mottle.io.atomic import write_atomically
+from mottle.io.sidecars import AUXILIARY
+
+_GEOTIFF_TAGS = range(33550, 34738)
+
+
+def geotiff_tags(place: Georeference) -> list[tuple[Any, ...]]:
+    """In the form of tifffile's `extratags`."""
+    import tifffile
+
+    from mottle.io.gdal import placed_pixel
+
+    with tifffile.TiffFile(io.BytesIO(placed_pixel(place, "GTiff")[0])) as file:
+        return [tag.astuple() for tag in file.pages.first.tags if tag.code in _GEOTIFF_TAGS]
+
+
+def write_side_file(path: str | os.PathLike[str], like: Image | None, driver: str) -> None:
+    """Write what the format cannot hold beside a file, or remove what an earlier one left."""
+    side, content = Path(f"{path}{AUXILIARY}"), None
+    if like and like.georeference:
+        from mottle.io.gdal import placed_pixel
+
+        content = placed_pixel(like.georeference, driver)[1]
+    if content:
+        write_atomically(side, content)
+    else:
+        side.unlink(missing_ok=True)
