@@ -12,6 +12,7 @@ import rasterio
 from partitions import assert_same_partition
 
 import mottle
+from mottle.io.inputs import as_image
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -179,3 +180,14 @@ def test_true_segmentations_read_as_labels(data):
     for path in sorted((data / "aerial/truth").iterdir())[::5]:
         colors = shown_by_pillow(path)[::4, ::4, :3] @ (65536, 256, 1)
         assert_same_partition(mottle.read_labels(path)[::4, ::4], colors)
+
+
+def test_the_array_of_each_transparent_sample_has_its_file_s_mask(formats):
+    compared = 0
+    for path in single_pictures(formats, "[pw]*/*"):
+        with PIL.Image.open(path) as picture:
+            array = np.array(picture) if picture.mode in ("RGBA", "LA") else None
+        if array is not None and not array[..., -1].all():
+            np.testing.assert_array_equal(as_image(array).mask, array[..., -1] > 0, path.name)
+            compared += 1
+    assert compared >= 5

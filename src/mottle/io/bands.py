@@ -11,8 +11,6 @@ from mottle.core.pixels import plain_numbers, white
 from mottle.core.windows import probe_windows
 from mottle.io.source import Source
 
-# With so few partly opaque pixels for each opaque one, those are a soft edge, however rough.
-_MOST_EDGE = 0.25
 # Measured values turn at about every other pixel of a row, and drawn ones hardly ever.
 _MOST_TURNS = 0.1
 # A soft blot on a transparent sheet may stop just short of full opacity.
@@ -34,9 +32,7 @@ def is_opacity(blocks: Iterable[np.ndarray], *, marked: bool = False, hard: bool
         return False
     n_opaque = sum(np.count_nonzero(block == full) for block in blocks)
     n_partial = sum(np.count_nonzero(block) for block in blocks) - n_opaque
-    if n_opaque and n_partial <= _MOST_EDGE * n_opaque:
-        return True
-    if sum(_count_turns(block, full) for block in blocks) > _MOST_TURNS * n_partial:
+    if sum(_count_turns(block, full) for block in blocks) > _MOST_TURNS * (n_partial + n_opaque):
         return False
     if hard:
         return bool(n_partial <= n_opaque)

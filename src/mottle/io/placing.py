@@ -8,7 +8,7 @@ from typing import Any
 from mottle.core.georeference import Georeference
 from mottle.core.image import Image
 from mottle.io.atomic import write_atomically
-from mottle.io.sidecars import AUXILIARY
+from mottle.io.sidecars import AUXILIARY, find_sidecars
 
 _GEOTIFF_TAGS = range(33550, 34738)
 
@@ -32,5 +32,5 @@ def write_side_file(path: str | os.PathLike[str], like: Image | None, driver: st
         content = placed_pixel(like.georeference, driver)[1]
     if content:
         write_atomically(side, content)
-    else:
+    elif find_sidecars(Path(path), AUXILIARY):
         side.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The files that belong to an image or to a file of shapes, found without GDAL."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,7 +14,8 @@ _SUBDATASET = re.compile(r'(?:NETCDF|HDF5):"([^"]+)":[\w/.-]+', re.IGNORECASE)
 def find_sidecars(path: Path, *endings: str) -> list[Path]:
     """The files whose names are its own with one of these endings added."""
     cases = (case for ending in endings for case in (ending, ending.upper()))
-    return [side for case in cases if (side := Path(f"{path}{case}")).is_file()]
+    # `Path.is_file` would raise for a name that the ending makes too long.
+    return [Path(name) for case in cases if os.path.isfile(name := f"{path}{case}")]  # noqa: PTH113
 
 
 def find_world_files(path: Path) -> list[Path]:

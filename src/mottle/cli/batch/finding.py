@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mottle.core.errors import MottleError
 from mottle.io.opening import is_zarr, is_zarr_output, read_header
+from mottle.io.sidecars import find_sidecars
 from mottle.io.source import SOFTWARE
 from mottle.io.suffixes import DATA_SUFFIXES, IMAGE_SUFFIXES, LABEL_ENDING, is_vector
 from mottle.outputs.kinds import KINDS
@@ -116,7 +117,7 @@ def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
         if not path.is_dir() or path.suffix == ".zarr":
             if path.suffix.lower() in suffixes:
                 yield path
-        elif recursive and not path.is_symlink() and not Path(f"{path}.mrxs").exists():
+        elif recursive and not path.is_symlink() and not find_sidecars(path, ".mrxs"):
             yield from _images_in(path, recursive)
 
 

@@ -18,7 +18,7 @@ from filelock import AcquireReturnProxy, FileLock
 from mottle.core.errors import MottleError
 from mottle.io.atomic import write_atomically
 from mottle.io.scratch import scratch_folder
-from mottle.io.sidecars import AUXILIARY
+from mottle.io.sidecars import AUXILIARY, find_sidecars
 
 FOLDER = ".mottle"
 _STAGES = "work"
@@ -100,10 +100,9 @@ class Record:
             if (stage / name).is_dir():
                 _remove(self.directory / name)
             (stage / name).replace(self.directory / name)
-            if (side := stage / f"{name}{AUXILIARY}").exists():
+            _remove(self.directory / f"{name}{AUXILIARY}")
+            for side in find_sidecars(stage / name, AUXILIARY)[:1]:
                 side.replace(self.directory / side.name)
-            else:
-                _remove(self.directory / side.name)
 
     @property
     def _path(self) -> Path:
