@@ -33,7 +33,7 @@ def test_it_writes_the_defaults_and_says_what_it_chose(command, pictures):
 def test_save_adds_kinds_and_only_drops_the_defaults(command, pictures):
     pictures("a.png")
     command("segment a.png -o all --save all")
-    assert len(names_in("all")) == 12
+    assert len(names_in("all")) == 14
     command("segment a.png -o few --only --save table,classes --save stages --format tif")
     assert names_in("few") == ["a.classes.tif", "a.shares.csv", "a.stages.png", "a.table.csv"]
 

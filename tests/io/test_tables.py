@@ -75,7 +75,7 @@ def test_a_map_in_degrees_is_measured_in_metres():
     assert table["area"][0] == pytest.approx(54.96e3 * 111.42e3, rel=2e-3)
     tropics = np.where(abs(np.arange(180) - 89.5) < 30, 1, 2)[:, None].repeat(360, axis=1)
     globe = mottle.Image(cell[..., None], **place)
-    shares = class_table(sum_classes(tropics, 2, globe), globe, "ab")
+    shares = class_table(sum_classes(tropics, 2, globe), globe, ["a", "b"])
     assert shares["area"].sum() == pytest.approx(510.07e12, rel=1e-3)
     assert shares["share"] == pytest.approx([0.5, 0.5], abs=0.005)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mottle.core.errors import MottleError, is_instance
+from mottle.core.pixels import both, unmask
 from mottle.core.windows import Window, probe_windows, squares
 from mottle.io.bands import is_opacity
 from mottle.io.encoding import Encoding
@@ -45,14 +46,22 @@ class View:
         return block if block.ndim == 3 else block[..., None]
 
 
-def array_source(samples: Any, color: str = "auto") -> Source:
-    """(H, W, S) samples with no metadata. A second or fourth is alpha if it looks like that."""
+def array_source(samples: Any, color: str = "auto", mask: np.ndarray | None = None) -> Source:
+    """(H, W, S) samples with no metadata. A second or fourth is alpha if it looks like that.
+
+    What lies outside `mask` has no say in it.
+    """
     count, source = samples.shape[2], Source(samples, Encoding("bands"))
     has_alpha = count in (2, 4) and color != "bands"
     if has_alpha and color != "srgb":
         in_memory = isinstance(samples, np.ndarray)
         windows = squares(source.shape, 1024) if in_memory else probe_windows(source.shape)
-        has_alpha = is_opacity(np.asarray(samples[window][..., -1]) for window in windows)
+        blocks = []
+        for window in windows:
+            block, valid = unmask(np.asanyarray(samples[window][..., -1:]))
+            valid = both(valid, None if mask is None else mask[window])
+            blocks.append(block[..., 0] if valid is None else np.where(valid, block[..., 0], False))
+        has_alpha = blocks[0].dtype != bool and is_opacity(blocks)
     if count - has_alpha not in (1, 3):
         return source
     return Source(

@@ -36,7 +36,15 @@ def is_opacity(blocks: Iterable[np.ndarray], *, marked: bool = False, hard: bool
         return False
     if hard:
         return bool(n_partial <= n_opaque)
-    return bool(marked or n_opaque or (least == 0 and most >= _NEARLY_OPAQUE * full))
+    if marked or least > 0:
+        return bool(marked or n_opaque)
+    # A drawing has strokes and areas, where a sparse signal has lone pixels.
+    n_pairs = sum(
+        np.count_nonzero(np.minimum(each[1:], each[:-1]))
+        for block in blocks
+        for each in (block, block.T)
+    )
+    return bool(most >= _NEARLY_OPAQUE * full and 2 * n_pairs > n_opaque + n_partial)
 
 
 def _count_turns(block: np.ndarray, full: float) -> int:

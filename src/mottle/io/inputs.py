@@ -31,11 +31,15 @@ def as_image(
             raise MottleError(f'pixel_size is a PixelSize(y, x, "µm"), not {source.pixel_size!r}')
         axis = -1 if np.ndim(source.pixels) == 3 else None
         pixels, valid = unmask(_from_array(source.pixels, axis))
-        image = replace(source, pixels=pixels, mask=both(valid, finite_pixels(pixels)))
+        image = replace(
+            source, pixels=plain_numbers(pixels), mask=both(valid, finite_pixels(pixels))
+        )
         if source.mask is not None:
             image = replace(image, mask=both(image.mask, as_mask(source.mask, image)))
     else:
-        image = without_empty_bands(array_source(_from_array(source, channel_axis), color)).read()
+        pixels = _from_array(source, channel_axis)
+        mask = None if mask is None else as_mask(mask, Image(pixels))
+        image = without_empty_bands(array_source(pixels, color, mask)).read()
     return checked(image, mask, color)
 
 
@@ -68,5 +72,5 @@ def _from_array(source: Any, channel_axis: int | str | None) -> np.ndarray:
     is_masked = is_instance(array, "numpy.ma", "MaskedArray")
     array = array if is_masked else np.asarray(array)
     pixels = replace(view, array=array)[WHOLE]
-    copy = plain_numbers(np.asarray(pixels), copy=True)
+    copy = np.array(pixels) if pixels.dtype == bool else plain_numbers(pixels, copy=True)
     return np.ma.array(copy, mask=np.ma.getmaskarray(pixels)) if is_masked else copy

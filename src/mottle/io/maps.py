@@ -145,11 +145,19 @@ def _georeference(file: Any, path: Path) -> Georeference | None:
         return Georeference.of_points([(p.col, p.row, p.x, p.y, p.z or 0) for p in points], text)
     if not file.transform.is_identity and abs(file.transform.determinant) > 0:
         return Georeference(tuple(file.transform[:6]), text)
-    if worlds := find_world_files(path):
-        raise MottleError(
-            f"its world file, {worlds[0].name}, does not hold six numbers that place it"
-        )
-    return None
+    worlds = find_world_files(path)
+    return _loose_world_file(worlds[0], text) if worlds else None
+
+
+def _loose_world_file(path: Path, crs: str | None) -> Georeference:
+    """GDAL passes in silence over one that is on one line, has a byte order mark, or is damaged."""
+    try:
+        a, d, b, e, c, f = map(float, path.read_text("utf-8-sig").replace(",", ".").split())
+    except ValueError as error:
+        raise MottleError(f"its world file, {path.name}, does not hold six numbers") from error
+    if not math.isfinite(a + b + c + d + e + f) or a * e == b * d:
+        raise MottleError(f"its world file, {path.name}, gives a pixel no area or no place")
+    return Georeference((a, b, c, d, e, f), crs).window(-0.5, -0.5)  # It places the pixel's centre.
 
 
 def _check_length(file: Any, path: Path) -> None:
