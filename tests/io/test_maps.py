@@ -14,6 +14,7 @@ import rasterio.features
 import rasterio.shutil
 import rioxarray
 import shapely
+import xarray
 from partitions import assert_same_partition
 from rasterio.control import GroundControlPoint
 from rasterio.transform import GCPTransformer
@@ -360,3 +361,21 @@ def test_an_xarray_keeps_what_its_file_says(tmp_path, options):
     np.testing.assert_array_equal(np.asarray(result.classes) > 0, expected.image.mask)
     assert_same_partition(np.asarray(result.classes), expected.classes, 0.99)
     assert json.dumps(result.polygons())
+
+
+def test_an_xarray_s_named_channels_are_bands():
+    array = xarray.DataArray(BANDS[:3], {"c": ["DAPI", "GFP", "Cy5"]}, ("c", "y", "x"))
+    image = mottle.segment(array, 2).image
+    assert (image.color, image.band_names) == ("bands", ("DAPI", "GFP", "Cy5"))
+    with pytest.raises(MottleError, match="select rows, columns and bands"):
+        mottle.segment(array.expand_dims(time=2))
+
+
+def test_a_map_with_a_palette_shows_its_colours_and_keeps_its_numbers(tmp_path):
+    labels = BANDS[:1] % 3
+    with rasterio.open(path := write(tmp_path / "a.tif", labels, photometric="palette", nodata=0), "r+") as file:
+        file.write_colormap(1, {0: (0, 0, 0), 1: (255, 0, 0), 2: (0, 255, 0)})
+    for image in both_ways(path):
+        np.testing.assert_array_equal(image.mask, labels[0] > 0)
+        assert (image.pixels[labels[0] == 2] == (0, 255, 0)).all()
+    np.testing.assert_array_equal(mottle.read_labels(path), labels[0])

@@ -11,7 +11,6 @@ from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method, Progress
 from mottle.core.words import counted
-from mottle.io.geojson import feature_collection
 from mottle.measure.outlines import Polygons, trace_outlines
 from mottle.measure.tables import (
     Table,
@@ -148,11 +147,16 @@ class Result:
         table = self.region_table(regions)
         outlines = trace_outlines(self.regions if regions is None else regions)
         polygons = Polygons([outlines.simplified(simplify)], table, self.image)
-        return feature_collection(polygons, self.model.class_colors)
+        return self._geojson(polygons)
 
     def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
         """Likewise, one polygon for each connected patch of a class."""
-        return feature_collection(InMemory(self).class_polygons(simplify), self.model.class_colors)
+        return self._geojson(InMemory(self).class_polygons(simplify))
+
+    def _geojson(self, polygons: Polygons) -> dict[str, Any]:
+        from mottle.io.geojson import feature_collection
+
+        return feature_collection(polygons, self.model.class_colors)
 
     def save(
         self,

@@ -36,8 +36,9 @@ def _levels_1(scale: Json) -> Json:
     """Its `full_scale` is the least of 1, 255 and 65535 that held the values, or their peak."""
     low, span = (np.frombuffer(b64decode(scale[key]["data"]), "<f4") for key in ("low", "span"))
     full_scale, is_whole = scale["full_scale"], not scale["dtype"].startswith("float")
-    white = max(full_scale, 255.0 * is_whole) if full_scale <= 65535 else 0.0
     peak = 255.0 if scale["dtype"] == "uint8" else full_scale * float((low + span).max())
+    is_known = full_scale <= 255 or (full_scale == 65535 and peak > 2**14)  # Else 12 or 14 bits?
+    white = max(full_scale, 255.0 * is_whole) if is_known else 0.0
     return {"scale.peak": peak, "scale.white": white}
 
 

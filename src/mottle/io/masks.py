@@ -10,7 +10,6 @@ from mottle.core.errors import MottleError, is_instance
 from mottle.core.image import Image
 from mottle.core.pixels import any_channel, both
 from mottle.core.windows import Window
-from mottle.io.aligned import Aligned
 from mottle.io.arrays import from_tensor
 from mottle.io.encoding import Encoding
 from mottle.io.opening import is_picture, naming, open_source
@@ -50,6 +49,8 @@ def open_mask(mask: Any, image: Image) -> Any:
             source = Source(valid, Encoding("bands"), georeference=place)
         if not (source.georeference and image.georeference):
             return source
+        from mottle.io.aligned import Aligned
+
         aligned = Aligned(source, image.shape, image.georeference)
         if not aligned.overlaps():
             raise MottleError(f"on the map, this mask lies outside {image.name or 'the image'}")

@@ -41,9 +41,8 @@ def from_xarray(array: Any, channel_axis: Any = "auto", color: str = "auto") -> 
         given = [next((value for value in own if value is not None), default) for own in found]
         return tuple(np.resize(np.array(given, float), count).tolist())
 
-    # The bands of a map are measurements, but for the 8-bit ones that GDAL too takes for a colour.
-    is_measured = count > 1 and (names or place) and samples.dtype != np.uint8
-    is_measured = is_measured and color != "srgb"
+    # Named bands are measurements. So are a map's, but for 8-bit ones, which GDAL takes for colour.
+    is_measured = count > 1 and color != "srgb" and (names or (place and samples.dtype != np.uint8))
     encoding = Encoding("bands") if is_measured else array_source(samples, color).encoding
     scales, offsets = attribute(1, "scales", "scale_factor"), attribute(0, "offsets", "add_offset")
     encoding = replace(

@@ -12,7 +12,6 @@ from typing import Any
 from mottle.core.errors import MottleError, import_extra
 from mottle.io.atomic import write_atomically
 from mottle.io.csv import write_csv
-from mottle.io.geojson import write_geojson
 from mottle.io.rasters import write_label_raster, write_picture
 from mottle.io.suffixes import DATA_SUFFIXES, JPEG_2000_SUFFIXES, TIFF_SUFFIXES
 from mottle.io.tiff_writer import write_tiff
@@ -73,6 +72,8 @@ def _shares(products: Products, path: Path, _: float) -> None:
 
 
 def _geojson(name: str, products: Products, path: Path, simplify: float) -> None:
+    from mottle.io.geojson import write_geojson
+
     write_geojson(path, getattr(products, name)(simplify), products.model.class_colors)
 
 
