@@ -373,7 +373,9 @@ def test_an_xarray_s_named_channels_are_bands():
 
 def test_a_map_with_a_palette_shows_its_colours_and_keeps_its_numbers(tmp_path):
     labels = BANDS[:1] % 3
-    with rasterio.open(path := write(tmp_path / "a.tif", labels, photometric="palette", nodata=0), "r+") as file:
+    with rasterio.open(
+        path := write(tmp_path / "a.tif", labels, photometric="palette", nodata=0), "r+"
+    ) as file:
         file.write_colormap(1, {0: (0, 0, 0), 1: (255, 0, 0), 2: (0, 255, 0)})
     for image in both_ways(path):
         np.testing.assert_array_equal(image.mask, labels[0] > 0)

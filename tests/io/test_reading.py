@@ -302,12 +302,14 @@ def test_an_srgb_profile_changes_no_value(tmp_path, halves):
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif").pixels, deep)
 
 
-@pytest.mark.parametrize("share", [0.3, 0.9])
+@pytest.mark.parametrize(("share", "progressive"), [(0.3, False), (0.9, False), (0.3, True)])
 @pytest.mark.parametrize("mode", ["RGB", "L"])
-def test_a_jpeg_cut_short_before_its_end_marker_is_refused(tmp_path, share, mode):
+def test_a_jpeg_cut_short_before_its_end_marker_is_refused(tmp_path, share, progressive, mode):
     pixels = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
     pixels[-40:] = 128
-    PIL.Image.fromarray(pixels).convert(mode).save(path := tmp_path / "a.jpg")
+    PIL.Image.fromarray(pixels).convert(mode).save(
+        path := tmp_path / "a.jpg", progressive=progressive
+    )
     assert (read_image(path).pixels[-1] == 128).all()
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)] + b"\xff\xd9")
     with pytest.raises(mottle.MottleError, match="truncated"):

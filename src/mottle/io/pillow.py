@@ -59,15 +59,27 @@ def open_file(path: Path, page: Page) -> Source:
             stored = _describe(picture, imagecodecs.png_decode(path.read_bytes()))
         else:
             stored = from_pillow(picture)
-    # Where a JPEG's data ends before its end marker, the decoder goes on in this very grey.
-    is_suspect = stored.lossy and np.isin(stored.samples[-1, -1], (127, 128)).all()
-    if is_suspect or has_map_sidecar(path):
-        from mottle.io import maps
+    if stored.lossy and _may_end_early(stored.samples, path, "progressive" in picture.info):
+        from mottle.io.maps import check_decodes
 
-        if is_suspect:
-            maps.check_decodes(path)
-        return maps.with_map_metadata(stored, path) if has_map_sidecar(path) else stored
+        check_decodes(path)
+    if has_map_sidecar(path):
+        from mottle.io.maps import with_map_metadata
+
+        return with_map_metadata(stored, path)
     return stored
+
+
+def _may_end_early(samples: np.ndarray, path: Path, is_progressive: bool) -> bool:
+    """Pillow hides libjpeg's warning of that, and GDAL, which shows it, is slow to load.
+
+    The decoder goes on in middle grey, or stops at a scan that leaves the lowest bits for later.
+    """
+    if is_progressive:
+        scan = path.read_bytes().rpartition(b"\xff\xda")[2]
+        if int.from_bytes(scan[: int.from_bytes(scan[:2])][-1:]) & 0x0F:
+            return True
+    return bool(np.isin(samples[-1, -1], (127, 128)).all())
 
 
 def from_pillow(picture: Any) -> Source:
