@@ -15,7 +15,7 @@ def flat(value, shape=(100, 100), bands=1, **meaning):
 
 
 def sample_images(images):
-    return [crop for _, crop in sampling.sample_images(images)]
+    return [crop.image for crop in sampling.sample_images((each, None) for each in images)]
 
 
 @pytest.fixture
@@ -102,6 +102,6 @@ def test_an_image_of_unknown_pixel_size_hides_no_mismatch():
 
 
 def test_each_crop_knows_its_image():
-    sample = sampling.sample_images(flat(n) for n in range(8))
-    assert all(crop.pixels[0, 0, 0] == index for index, crop in sample)
-    assert {index for index, _ in sample} == set(range(8))
+    sample = sampling.sample_images((flat(n), None) for n in range(8))
+    assert all(crop.image.pixels[0, 0, 0] == crop.source for crop in sample)
+    assert {crop.source for crop in sample} == set(range(8))

@@ -11,17 +11,20 @@ import numpy as np
 
 from mottle.api import model_file
 from mottle.api.opening import Chunked, Whole, open_input
-from mottle.api.options import MOST_CLASSES, ApplyKeywords
+from mottle.api.options import ApplyKeywords
 from mottle.api.result import Result
 from mottle.api.sampling import probe_image
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count
 from mottle.core.image import Image, PixelSize, Planes
+from mottle.core.legend import MOST_CLASSES
+from mottle.core.marks import StrokeCheck
 from mottle.core.meaning import Meaning, as_grey
 from mottle.core.palette import class_palette
 from mottle.core.protocols import Classifier, ClassMaps, Method
 from mottle.features.color import ColorScale
+from mottle.measure.tables import Table
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
@@ -53,6 +56,8 @@ class Model:
         Each class's colour as "#rrggbb", or "" for Mottle's own. See `class_colors`.
     band_names : tuple of str
         The names that the fitted images gave their bands, or empty if they gave none.
+    check
+        For a model from strokes, the counts behind `stroke_table`.
     """
 
     method: Method
@@ -64,6 +69,7 @@ class Model:
     names: tuple[str, ...] = ()
     band_names: tuple[str, ...] = ()
     colors: tuple[str, ...] = ()
+    check: StrokeCheck | None = None
 
     def __post_init__(self) -> None:
         if len(self.band_names) not in (0, self.scale.n_channels):
@@ -165,6 +171,19 @@ class Model:
         maps = self.classifier.apply(planes, workers)
         return JoinedMaps(maps, self.groups) if self.groups else maps
 
+    def stroke_table(self) -> Table:
+        """How well each class's strokes are learned, as columns: it shows where to draw more.
+
+        Of a class's `marked` pixels, `missed` end in another class. `accuracy` is the share that
+        is right when each of its `strokes` is left out of the fit in turn, or NaN if it has only
+        one. Most of the errors go to the class `confused_with`, which is 0 if there are none.
+        """
+        if self.check is None:
+            raise MottleError("this model was not fitted on strokes")
+        numbers = np.arange(1, self.n_classes + 1)
+        columns = self.check.columns(np.equal.outer(numbers, self.groups or numbers))
+        return {"class": numbers, "name": np.array(self.class_names), **columns}
+
     def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
         """A copy with named classes. The names reach tables, polygons and legends.
 
@@ -231,7 +250,7 @@ class Model:
         size = f" at {self.pixel_size}" if self.pixel_size else ""
         return (
             f"<Model: {self.method.name}, {count} class{'es' * (count > 1)}"
-            f"{names}, window {self.window}, {kind}{size}>"
+            f"{names}, {'from strokes' if self.check else f'window {self.window}'}, {kind}{size}>"
         )
 
 

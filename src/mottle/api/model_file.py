@@ -17,8 +17,9 @@ import numpy as np
 from mottle.api.upgrades import UPGRADES
 from mottle.core.errors import MottleError
 from mottle.core.image import PixelSize
+from mottle.core.marks import StrokeCheck
 from mottle.core.protocols import Method
-from mottle.core.state import State
+from mottle.core.state import State, prefixed
 from mottle.features.scale_state import scale_from_state, scale_to_state
 from mottle.io.atomic import atomic_path
 
@@ -35,6 +36,10 @@ RECIPES = {
     "cell_scores": ("mottle.methods.cell_scores:CellScores", "mottle.methods.refined:Refined"),
     "pooled": (
         "mottle.methods.refined.classifier:RefinedClassifier",
+        "mottle.methods.refined:Refined",
+    ),
+    "strokes": (
+        "mottle.methods.strokes.classifier:StrokeClassifier",
         "mottle.methods.refined:Refined",
     ),
     "paper": ("mottle.methods.paper:PaperClassifier", "mottle.methods.paper:Paper"),
@@ -114,6 +119,7 @@ def _content(model: Parts) -> dict[str, Any]:
         "color_given": model["color_given"],
         **({f"pixel_size.{key}": getattr(size, key) for key in ("y", "x", "unit")} if size else {}),
         **scale_to_state(model["scale"]),
+        **prefixed(check=model["check"]),
         **classifier.to_state(),
     }
     # What a subclass adds is left out, since the model comes back with the method itself.
@@ -128,14 +134,15 @@ def _content(model: Parts) -> dict[str, Any]:
 def _parts(content: dict[str, Any]) -> Parts:
     classifier, method = map(resolve_name, RECIPES[content["recipe"]])
     state = State({name: _decode(value, name) for name, value in content["state"].items()})
-    size = None
+    size, classifier = None, classifier.from_state(state)
     if state.has("pixel_size"):
         sides = state.number("pixel_size.y"), state.number("pixel_size.x")
         size = PixelSize(*sides, state.text("pixel_size.unit"))
     return {
         "method": _with_settings(method(), content.get("settings")),
         "scale": scale_from_state(state),
-        "classifier": classifier.from_state(state),
+        "classifier": classifier,
+        "check": StrokeCheck.from_state(state, classifier.n_classes),
         "pixel_size": size,
         "color_given": state.choice("color_given", False, True),
         "groups": state.items("joins", int),

@@ -11,9 +11,10 @@ import numpy as np
 
 from mottle.compute.points import as_generator
 from mottle.core.errors import MottleError, check_count
+from mottle.core.legend import MOST_CLASSES
 from mottle.core.protocols import Method
+from mottle.io.opening import is_xarray
 
-MOST_CLASSES = 255
 _MISSING = object()
 
 
@@ -31,6 +32,8 @@ class ApplyKeywords(TypedDict, total=False):
 class SegmentKeywords(ApplyKeywords, total=False):
     """The keywords of `segment`, for its overloads."""
 
+    strokes: Any
+    stroke_field: str | None
     method: str | Method
     color: str
     window: int | None
@@ -68,18 +71,23 @@ class FitOptions:
 def pair_with_masks(images: Any, masks: Any) -> Iterator[tuple[Any, Any]]:
     """Each image with its mask, one at a time. A lone image counts as a list of one."""
     lone = isinstance(images, str | PathLike) or not isinstance(images, Iterable)
-    if lone or getattr(images, "ndim", 4) < 4:
+    if lone or is_xarray(images) or getattr(images, "ndim", 4) < 4:
         images = [images]
     if masks is None or isinstance(masks, str | PathLike) or getattr(masks, "ndim", 3) == 2:
         yield from ((image, masks) for image in images)
         return
-    if not isinstance(masks, Iterable):
-        raise MottleError(f"masks must be a list with one mask for each image, not {masks!r}")
-    for image, mask in zip_longest(images, masks, fillvalue=_MISSING):
-        if image is _MISSING or mask is _MISSING:
+    yield from one_each(images, masks, "masks")
+
+
+def one_each(images: Iterable[Any], others: Any, name: str) -> Iterator[tuple[Any, Any]]:
+    """Each image with its entry in the list that the argument `name` gave."""
+    if not isinstance(others, Iterable):
+        raise MottleError(f"{name} must be a list with one entry for each image, not {others!r}")
+    for image, other in zip_longest(images, others, fillvalue=_MISSING):
+        if image is _MISSING or other is _MISSING:
             relation = "more" if image is _MISSING else "fewer"
-            raise MottleError(f"there are {relation} masks than images: give None for no mask")
-        yield image, mask
+            raise MottleError(f"there are {relation} {name} than images: give None for no {name}")
+        yield image, other
 
 
 def _settings(method: Any) -> Method:

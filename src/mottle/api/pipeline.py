@@ -3,26 +3,22 @@
 image ─┬─ features ─ embedding ─ pooling ─ fuzzy c-means ─ classes, memberships
        └─ superpixels ─ merging ─ hierarchy ─ regions
 
+With strokes, a classifier learned from them takes the place of the embedding and fuzzy c-means.
 Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
 """
 
-import copy
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
+from mottle.api.fitting import Fitter
 from mottle.api.model import Model
 from mottle.api.opening import Chunked, Whole, open_for_fit, open_input
 from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks
-from mottle.api.result import Fitting, Result
-from mottle.api.sampling import sample_images
+from mottle.api.result import Result
 from mottle.compute.threads import count_workers
-from mottle.core.image import Image, Planes
-from mottle.core.protocols import ClassMaps, Method
-from mottle.features.color import ColorScale, fit_color_scale
+from mottle.core.image import Image
+from mottle.core.protocols import Method
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
@@ -45,6 +41,8 @@ def segment(
     image: Any,
     n_classes: int | None = None,
     *,
+    strokes: Any = None,
+    stroke_field: str | None = None,
     method: str | Method = "refined",
     mask: Any = None,
     channel_axis: int | str | None = "auto",
@@ -66,7 +64,13 @@ def segment(
     image : (H, W[, C]) array, path or Image
         Of any real dtype. A Dask or Zarr array is segmented tile by tile, with lazy results.
     n_classes : int, optional
-        The number of classes, from 1 to 255.
+        The number of classes, from 1 to 255. With strokes, those that have none are found with no
+        labels.
+    strokes : (H, W) int array or path, optional
+        Examples of your own classes: 0 where unmarked, and else the class's number. A path is a
+        label image, or shapes in GeoJSON, a GeoPackage or a shapefile.
+    stroke_field : str, optional
+        The field that gives each shape's class. By default, QuPath's classification or "class".
     method : {"refined", "paper"}, Refined or Paper
         The default method or the published one. Pass an instance to change its settings.
     mask : (H, W) bool array, optional
@@ -115,13 +119,12 @@ def segment(
     options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
     detail = Detail(n_regions, region_size, min_size)
     image = open_input(image, mask, channel_axis, color)
-    sample = sample_images([image])
-    planes, fitting = _prepare_fit(sample, options)
-    if not isinstance(image, Image) or sample[0][1] is not image:
-        return fitting()[0].apply(image, detail, options.workers)
-    result = Result(image, options.method, planes, fitting, detail, options.workers)
-    if options.method.min_share is not None:
-        _ = result.model  # Its regions need the fit too, so let that raise its errors here.
+    fitter = Fitter.sample([image], strokes, stroke_field, options)
+    if not (isinstance(image, Image) and fitter.crops[0].is_whole):
+        return fitter.fit()[0].apply(image, detail, options.workers)
+    result = Result(image, options.method, fitter.planes[0], fitter.fit, detail, options.workers)
+    if options.method.min_share is not None or strokes is not None:
+        _ = result.model  # Its regions need the fit too, or its marks do: let errors come here.
     return result
 
 
@@ -129,6 +132,8 @@ def fit(
     images: Any,
     n_classes: int | None = None,
     *,
+    strokes: Any = None,
+    stroke_field: str | None = None,
     masks: Any = None,
     method: str | Method = "refined",
     channel_axis: int | str | None = "auto",
@@ -148,9 +153,11 @@ def fit(
         A list or a generator, or one image. All have the same bands and pixel size.
     n_classes : int, optional
         The number of classes over all the images. One image need not show them all.
+    strokes : iterable of arrays, paths or None, or a path, optional
+        One for each image, as in `segment`, or a folder of files that are named as the images.
     masks : iterable of (H, W) bool arrays or None, optional
         One for each image, True where pixels count. A single 2-D array serves every image.
-    method, channel_axis, color, window, rng, workers
+    stroke_field, method, channel_axis, color, window, rng, workers
         As in `segment`.
 
     Returns
@@ -171,29 +178,4 @@ def fit(
         open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)
     )
-    _, fitting = _prepare_fit(sample_images(opened), options)
-    return fitting()[0]
-
-
-def _prepare_fit(
-    sample: Sequence[tuple[int, Image]], options: FitOptions
-) -> tuple[Planes, Fitting]:
-    """The first image's planes, and the rest of the fit, which regions need not wait for."""
-    images = [image for _, image in sample]
-    scale = fit_color_scale(images)
-    planes = [replace(scale.planes(image, options.workers), source=at) for at, image in sample]
-    known = {
-        "pixel_size": next((image.pixel_size for image in images if image.pixel_size), None),
-        "band_names": next((image.band_names for image in images if image.band_names), ()),
-    }
-    # Not a closure, so that a result can be pickled.
-    return planes[0], partial(_fit, planes, scale, options, **known)
-
-
-def _fit(
-    planes: Sequence[Planes], scale: ColorScale, options: FitOptions, **known: Any
-) -> tuple[Model, ClassMaps]:
-    classifier, maps = options.method.fit(
-        planes, options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
-    )
-    return Model(options.method, scale, classifier, color_given=options.color_given, **known), maps
+    return Fitter.sample(opened, strokes, stroke_field, options).fit()[0]

@@ -12,7 +12,7 @@ class MottleError(ValueError):
 
 
 class MottleWarning(UserWarning):
-    """Something in the input that Mottle passed over."""
+    """Something in the input that Mottle passed over, or could not honour."""
 
 
 def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> None:

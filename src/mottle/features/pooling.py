@@ -5,6 +5,8 @@ tiles equal the whole image, and a shift or a flip changes little. A cut through
 regions has neither property.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
@@ -36,6 +38,12 @@ def squared_steps(maps: np.ndarray, valid: np.ndarray) -> np.ndarray:
     steps = np.full((2, *valid.shape), -1, np.float32)
     _squared_steps(maps, valid, steps)
     return steps
+
+
+def median_step(steps: Sequence[np.ndarray]) -> float:
+    """The median distance between neighbours, from a sample of some images' `squared_steps`."""
+    squares = np.hstack([each.ravel()[:: each.size // 4096 | 1] for each in steps])
+    return float(np.median(np.append(squares[squares >= 0], 0))) ** 0.5
 
 
 def pool(

@@ -1,6 +1,6 @@
 """Bring an image's colours to the model's exposure and to even light."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from mottle.core.state import State, prefixed
 from mottle.features.light import Light
 from mottle.features.texture import CELL, Describer
 from mottle.methods.refined.exposure import Exposure, Levels
+from mottle.methods.refined.lighting import fit_light
 from mottle.methods.refined.view import View
 
 
@@ -38,15 +39,26 @@ class Correction:
         exposure = Exposure.from_state(state, "exposure", describer.n_planes)
         return cls(describer, exposure, Light.from_state(state, "light"))
 
-    def measure(self, crops: Sequence[Planes]) -> Levels | None:
+    def measure(self, crops: Sequence[Planes], *, grainy: bool = False) -> Levels | None:
         """The levels of the colours of the image that these crops come from."""
-        return Levels.measure(
-            [Correction(self.describer).view(crop, 1).means(CELL) for crop in crops]
-        )
+        grids = [Correction(self.describer).view(crop, 1).means(CELL) for crop in crops]
+        return Levels.measure(grids, grainy=grainy)
 
     def at(self, levels: Levels | None) -> Self:
         """Set to an image with these levels."""
         return replace(self, line=self.exposure.line(levels) if self.exposure else None)
+
+    def lit(
+        self, images: Sequence[Planes], levels: Mapping[int, Levels | None], workers: int
+    ) -> tuple[Self, list[View]]:
+        """With the light that a fit's crops need, and those crops, given each source's levels."""
+
+        def views(correction: Self) -> list[View]:
+            return [correction.at(levels.get(i.source)).view(i, workers) for i in images]
+
+        exposed = views(self)
+        lit = replace(self, light=fit_light(exposed))
+        return lit, views(lit) if lit.light else exposed
 
     def view(self, planes: Planes, workers: int) -> View:
         """An image's corrected colours."""

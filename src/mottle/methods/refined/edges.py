@@ -8,6 +8,7 @@ import numpy as np
 
 from mottle.compute.products import matmul
 from mottle.features.grids import flat
+from mottle.features.pooling import median_step
 from mottle.methods.refined.embedder import Embedder, Projected
 from mottle.methods.refined.metric import Metric
 from mottle.methods.refined.pairs import Pairs
@@ -31,8 +32,7 @@ _STRIDE = 4
 def fit_edges(metric: Metric, images: Sequence[Projected], rng: np.random.Generator) -> Embedder:
     """The metric's embedder, with its `edge` and `outliers` measured on these images."""
     embedder = metric.embedder
-    squares = np.hstack([each.steps.ravel()[:: each.steps.size // 4096 | 1] for each in images])
-    noise = math.sqrt(np.median(np.append(squares[squares >= 0], 0)))
+    noise = median_step([each.steps for each in images])
     limits = (
         math.hypot(_EDGE_OF_SPREAD, _EDGE_OF_GRAIN * metric.noise**2),
         _EDGE_OF_NOISE * noise + 1e-3,

@@ -58,10 +58,17 @@ class Levels:
         return np.var(middles, axis=0, ddof=1)
 
     @classmethod
-    def measure(cls, crops: Sequence[Grid]) -> Self | None:
-        """From maps of crops of one image, in units like L. None if it shows only noise."""
-        near, far = (Pairs.draw(crops, lag, np.random.default_rng(0), _PAIRS) for lag in (1, 2))
-        if near.clarity <= _LEAST_CLARITY or not far.steps.any():
+    def measure(cls, crops: Sequence[Grid], *, grainy: bool = False) -> Self | None:
+        """From maps of crops of one image, in units like L.
+
+        None if it is flat or, unless it may be `grainy`, if it shows only grain.
+        """
+
+        def draw(lag: int) -> Pairs:
+            return Pairs.draw(crops, lag, np.random.default_rng(0), _PAIRS)
+
+        far = draw(2)
+        if not far.steps.any() or (not grainy and draw(1).clarity <= _LEAST_CLARITY):
             return None
         squares = np.square(far.steps).sum(axis=0)
         excess = np.square(squares / (_HALF_EDGE * np.quantile(squares, _EDGE_QUANTILE) + 1e-6))

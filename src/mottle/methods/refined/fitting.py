@@ -19,7 +19,6 @@ from mottle.methods.refined.correction import Correction
 from mottle.methods.refined.edges import fit_edges
 from mottle.methods.refined.embedder import Embedded, Embedder
 from mottle.methods.refined.exposure import Exposure, Levels
-from mottle.methods.refined.lighting import fit_light
 from mottle.methods.refined.metric import Metric, fit_metric
 from mottle.methods.refined.novelty import Familiar
 from mottle.methods.refined.sample import Sample
@@ -66,15 +65,8 @@ class Fit:
         if not wanted:
             return correction, [correction.view(image, self.workers) for image in self.images]
         levels = self._levels(correction.measure, self.images)
-
-        def views() -> list[View]:
-            return [correction.at(levels.get(i.source)).view(i, self.workers) for i in self.images]
-
         exposure = Exposure.fit(levels.values(), self.n_classes, gains=True)
-        correction = replace(correction, exposure=exposure)
-        exposed = views()
-        correction = replace(correction, light=fit_light(exposed))
-        return correction, views() if correction.light else exposed
+        return replace(correction, exposure=exposure).lit(self.images, levels, self.workers)
 
     def _embed(
         self, metric: Metric, views: list[View], may_drift: bool

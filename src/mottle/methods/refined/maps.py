@@ -9,17 +9,12 @@ from mottle.clustering.sweep import memberships_of
 from mottle.compute.lazy import lazy
 from mottle.compute.products import matmul
 from mottle.core.image import Planes
-from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat, winners
 from mottle.features.paint import paint
 from mottle.methods.refined.embedder import Embedded
-from mottle.methods.refined.view import block_side
 
 if TYPE_CHECKING:
     from mottle.methods.refined.classifier import RefinedClassifier
-
-# Chroma that is novel to a model of grey images.
-_TINTED = 10.0
 
 
 class RefinedMaps:
@@ -61,18 +56,9 @@ class RefinedMaps:
     @lazy
     def novelty(self) -> np.ndarray:
         """(H, W) float32: over 1 where a window or a cell is unlike all those of the fit."""
-        fitted, shape, embedded = self._classifier, self._planes.shape, self._embedded
-        blocks = fitted.familiar.of_windows(embedded.view.windows(fitted.window)[0])
-        cells = fitted.familiar.of_cells(embedded.cells) * (embedded.shares > 0)
-
-        def rows(start: int, stop: int) -> np.ndarray:
-            wide = enlarge(blocks, block_side(fitted.window), shape, start, stop)
-            return np.maximum(wide, enlarge(cells, fitted.embedder.cell, shape, start, stop))
-
-        novelty = self._paint(rows, 1)
-        if self._planes.color == "srgb" and len(embedded.view.colors) == 1:
-            return np.maximum(novelty[..., 0], np.hypot(*self._planes.values[1:]) / _TINTED)
-        return novelty[..., 0]
+        fitted, embedded = self._classifier, self._embedded
+        points = embedded.cells, embedded.shares > 0, fitted.embedder.cell
+        return fitted.familiar.paint(self._planes, embedded.view, fitted.window, *points)
 
     @lazy
     def coarse_embedding(self) -> np.ndarray:

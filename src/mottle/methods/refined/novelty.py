@@ -10,12 +10,16 @@ from mottle.clustering.seeds import choose_seeds
 from mottle.compute.packs import padded
 from mottle.compute.products import matmul
 from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.core.state import State, up_to
 from mottle.embedding.stress import distances_between
 from mottle.embedding.whitening import Moments, whitener
+from mottle.features.enlarge import enlarge
 from mottle.features.grids import flat
+from mottle.features.paint import paint
 from mottle.features.places import spread
 from mottle.methods.refined.pairs import Grid, Pairs
+from mottle.methods.refined.view import View, block_side
 
 _SAMPLE = 768
 _LANDMARKS = 24
@@ -25,6 +29,8 @@ _FAINT = 0.05
 _MARGIN = 1.3
 # In the embedding it reaches this much further, as a share of the spread.
 _LEEWAY = 0.3
+# Chroma that is novel to a model of grey images.
+_TINTED = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +69,30 @@ class Familiar:
         whiten = state.array("familiar.whiten", n_features, n_features)
         return cls(whiten, state.array("familiar.landmarks", up_to(_LANDMARKS), n_features), box)
 
-    def of_windows(self, means: np.ndarray) -> np.ndarray:
-        """(1, h, w): the novelty of windows' features (D, h, w)."""
+    def paint(
+        self,
+        planes: Planes,
+        view: View,
+        window: int,
+        cells: np.ndarray,
+        valid: np.ndarray,
+        side: int,
+    ) -> np.ndarray:
+        """(H, W): an image's novelty, from its windows and its embedded `cells` of that side."""
+        means, shape = view.windows(window)[0], planes.shape
         distances = distances_between(self.landmarks, matmul(self.whiten, flat(means)))
-        return distances.min(axis=0).reshape(1, *means.shape[1:])
-
-    def of_cells(self, cells: np.ndarray) -> np.ndarray:
-        """(1, h, w): the novelty of cells (d, h, w) in the embedding."""
+        blocks = distances.min(axis=0).reshape(1, *means.shape[1:])
         middle, reach = self.box[..., None, None]
-        return (np.abs(cells - middle) / reach).max(axis=0, keepdims=True)
+        cells = (np.abs(cells - middle) / reach).max(axis=0, keepdims=True) * valid
+
+        def rows(start: int, stop: int) -> np.ndarray:
+            wide = enlarge(blocks, block_side(window), shape, start, stop)
+            return np.maximum(wide, enlarge(cells, side, shape, start, stop))
+
+        novelty = paint(rows, planes, 1, np.float32, held=4, workers=view.workers)[..., 0]
+        if planes.color == "srgb" and len(view.colors) == 1:
+            return np.maximum(novelty, np.hypot(*planes.values[1:]) / _TINTED)
+        return novelty
 
 
 def _ends(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,133 @@
+"""From a sample of images, with or without strokes, to a `Model`."""
+
+import copy
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from mottle.api.model import Model
+from mottle.api.options import FitOptions
+from mottle.api.sampling import Crop, probe_image, sample_images
+from mottle.compute.lazy import lazy
+from mottle.core.errors import MottleError, MottleWarning
+from mottle.core.image import Image, Planes
+from mottle.core.legend import Legend
+from mottle.core.marks import Marks
+from mottle.core.protocols import Classifier, ClassMaps
+from mottle.features.color import fit_color_scale
+
+if TYPE_CHECKING:
+    from mottle.methods.strokes.fitting import Learner
+    from mottle.tiled.scene import Scene
+
+
+class Fitter:
+    """A sample's `crops`, and their `planes` on one scale. A `legend` goes with their marks."""
+
+    def __init__(
+        self, crops: Sequence[Crop], options: FitOptions, legend: Legend | None = None
+    ) -> None:
+        self.crops, self._options, self._legend = crops, options, legend
+        self._scale = fit_color_scale([crop.image for crop in crops])
+        self.planes = [replace(self._planes(c.image), source=c.source) for c in crops]
+
+    @classmethod
+    def sample(
+        cls, images: "Iterable[Image | Scene]", strokes: Any, field: Any, options: FitOptions
+    ) -> Self:
+        """Read what the fit needs of some images and their strokes."""
+        if strokes is None:
+            if field is not None:
+                raise MottleError("stroke_field needs strokes")
+            return cls(sample_images((image, None) for image in images), options)
+        from mottle.api.pairing import pair_with_strokes
+
+        legend = Legend()
+        pairs, is_lone = pair_with_strokes(images, strokes, field, legend)
+        # Classes with no strokes, and the exposures of several images, are judged all over them.
+        crops = sample_images(pairs, lambda n: not is_lone or (options.n_classes or 0) > n)
+        return cls(crops, options, legend)
+
+    def fit(self) -> tuple[Model, ClassMaps]:
+        """The model, and the first crop under it."""
+        if self._legend is None:
+            options, rng = self._options, copy.deepcopy(self._options.rng)
+            found = options.method.fit(
+                self.planes, options.n_classes, options.window, rng, options.workers
+            )
+            return self._model(found[0]), found[1]
+        marks = [crop.marks for crop in self.crops]
+        model, maps = self.learn(marks, self._legend, self._options.n_classes)
+        table = model.stroke_table()
+        if missed := table["missed"].sum():
+            warnings.warn(
+                f"{missed} of {table['marked'].sum()} marked pixels end in another class than "
+                "their own: model.stroke_table() has the counts by class",
+                MottleWarning,
+                stacklevel=3,
+            )
+        return model, maps[0]
+
+    def learn(
+        self, marks: Sequence[Marks], legend: Legend, n_classes: int | None
+    ) -> tuple[Model, Sequence[ClassMaps]]:
+        """A model from each crop's marks, and each crop under it."""
+        keys = np.flatnonzero(np.bincount(np.hstack([each.keys for each in marks]))).tolist()
+        if not keys:
+            raise MottleError("the strokes mark no valid pixel")
+        table, names, colors = legend.settle(keys)
+        _check_count(table[keys], n_classes, self._options.window)
+        learned = self._learner.learn([replace(m, keys=table[m.keys]) for m in marks], n_classes)
+        numbers = range(1, learned.classifier.n_classes + 1)
+        known = {"names": names, "colors": colors}
+        lists = {k: tuple(own.get(n, "") for n in numbers) for k, own in known.items() if own}
+        return self._model(learned.classifier, check=learned.check, **lists), learned.maps
+
+    @lazy
+    def _learner(self) -> "Learner":
+        from mottle.methods.refined import Refined
+        from mottle.methods.refined.fitting import Fit
+        from mottle.methods.strokes.fitting import Learner
+
+        options, probes = self._options, dict[int, list[Planes]]()
+        if not isinstance(method := options.method, Refined):
+            raise MottleError(f"strokes need the default method, not {method.name}")
+        for crop, planes in zip(self.crops, self.planes, strict=True):
+            if crop.is_whole and len(self.crops) > 1:  # As the model will look at it later.
+                probes[crop.source] = list(map(self._planes, probe_image(crop.image)))
+            elif crop.is_whole or not len(crop.marks.keys):
+                probes.setdefault(crop.source, []).append(planes)
+        fit = Fit(
+            self.planes, None, options.window, method.texture_weight, options.rng, options.workers
+        )
+        return Learner(fit, probes)
+
+    def _planes(self, image: Image) -> Planes:
+        return self._scale.planes(image, self._options.workers)
+
+    def _model(self, classifier: Classifier, **known: Any) -> Model:
+        images, options = [crop.image for crop in self.crops], self._options
+        return Model(
+            options.method,
+            self._scale,
+            classifier,
+            pixel_size=next((image.pixel_size for image in images if image.pixel_size), None),
+            band_names=next((image.band_names for image in images if image.band_names), ()),
+            color_given=options.color_given,
+            **known,
+        )
+
+
+def _check_count(numbers: np.ndarray, n_classes: int | None, window: int | None) -> None:
+    if n_classes and numbers.max() > n_classes:
+        raise MottleError(f"the strokes mark class {numbers.max()}, past the count of {n_classes}")
+    if (n_classes or len(numbers)) < 2:
+        raise MottleError(
+            "the strokes mark only one class: mark another, or give a count of 2 or more "
+            "(n_classes, --classes) to have the rest found"
+        )
+    if window and (n_classes or 0) <= len(numbers):
+        raise MottleError("a window is only for classes with no strokes, and all have some")

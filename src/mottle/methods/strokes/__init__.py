@@ -1,0 +1,1 @@
+"""Classes that are learned from the user's strokes."""

@@ -1,0 +1,157 @@
+"""Kernel ridge regression from features to one score for each class.
+
+Features are weighted by how well each parts the classes, and cut to their principal axes. A score
+is a weighted sum of `1 / (1 + distance)` to some landmarks, so it fades far from all the strokes.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mottle.clustering.seeds import choose_seeds
+from mottle.compute.eigen import leading_axes, oriented
+from mottle.compute.jit import kernel
+from mottle.compute.packs import PACK, full, padded, read
+from mottle.compute.products import matmul
+from mottle.compute.vectors import root, write
+from mottle.core.state import State, up_to
+
+MOST_AXES, MOST_LANDMARKS = 20, 1024
+_LEAST_AXES = 12
+# A few strokes understate how much a class varies. This share of the image's variance is added.
+_UNSEEN = 0.3
+# The unmarked cells' say in the principal axes.
+_UNMARKED = 0.3
+# The distance at which a landmark counts half, in units of the marks' spread.
+_REACH = 2.0
+# The penalty on the scores' roughness, and one that keeps twin landmarks solvable.
+_RIDGE, _JITTER = 0.003, 1e-7
+# A class's score rises by this much times the log of its share, counted from the least share.
+_PRIOR, _LEAST_SHARE = 0.1, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Standardized features (D, n) with their `classes` from 0, and `weights` that sum to 1."""
+
+    features: np.ndarray
+    classes: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def n_classes(self) -> int:
+        """Each has examples, and the same weight as any other."""
+        return int(self.classes.max()) + 1
+
+    @property
+    def members(self) -> np.ndarray:
+        """(K, n): 1 where an example is of a class."""
+        return np.equal.outer(np.arange(self.n_classes), self.classes).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """Affine `axes` (d, D + 1), `landmarks` (M, d), and affine `weights` (K, M + 1) on them."""
+
+    axes: np.ndarray
+    landmarks: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        examples: Examples,
+        unmarked: np.ndarray,
+        trust: np.ndarray,
+        n_landmarks: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        """`unmarked` (D, m) is a sample of the images, and `trust` (D,) weighs each feature."""
+        axes, count = _axes(examples, unmarked, trust), examples.n_classes
+        points, weights = padded(_mapped(axes, examples.features)), examples.weights
+        seeds = choose_seeds(points, padded(weights[None]), min(n_landmarks, MOST_LANDMARKS), rng)
+        landmarks = points.T[seeds]
+        near = _nearness(landmarks, points)[:, : len(weights)]
+        # Products are taken about the mean, or float32 would lose what tells the landmarks apart.
+        mean = np.einsum("mn,n->m", near, weights)
+        centred = near - mean[:, None]
+        system = np.outer(mean, mean.astype(float)) + matmul(centred * weights, centred.T)
+        system += near[:, seeds] * (_RIDGE / count) + _JITTER * np.eye(len(seeds))
+        solved = np.linalg.solve(system, matmul(centred * weights, examples.members.T)).T
+        scores = matmul(solved, _nearness(landmarks, _mapped(axes, unmarked)))
+        biases = _biases(scores[:, : unmarked.shape[1]])
+        return cls(axes, landmarks, np.c_[solved, biases].astype(np.float32, order="C"))
+
+    @classmethod
+    def from_state(cls, state: State, n_features: int, n_classes: int) -> Self:
+        """The one of a classifier's state."""
+        axes = state.array("machine.axes", range(3, MOST_AXES + 1), n_features + 1)
+        landmarks = state.array("machine.landmarks", up_to(MOST_LANDMARKS), len(axes))
+        return cls(axes, landmarks, state.array("machine.weights", n_classes, len(landmarks) + 1))
+
+    def standardizing(self, means: np.ndarray, spreads: np.ndarray) -> Self:
+        """The same scores from features (D,) that are not yet standardized."""
+        axes = self.axes[:, :-1] / spreads
+        axes = np.c_[axes, self.axes[:, -1] - axes @ means].astype(np.float32, order="C")
+        return type(self)(axes, self.landmarks, self.weights)
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        """Scores (K, n) for features (D, n)."""
+        return self.score_points(_mapped(self.axes, features))[:, : features.shape[1]]
+
+    def score_points(self, points: np.ndarray) -> np.ndarray:
+        """Scores for points (d, n) on the axes, padded to whole packs."""
+        return _mapped(self.weights, _nearness(self.landmarks, points))
+
+
+def _axes(examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """The leading axes of the features, after each is scaled by its signal-to-noise ratio."""
+    features, weights, count = examples.features, examples.weights, examples.n_classes
+    means = matmul(examples.members * (weights * count), features.T).T
+    center, between = means.mean(axis=1), means.var(axis=1) + 1e-6
+    within = np.einsum("dn,n->d", np.square(features - means[:, examples.classes]), weights)
+    within += _UNSEEN
+    squares = np.sqrt(between / (between + within)) / within * trust
+    gains = (np.sqrt(squares / (squares @ (between + within))) / _REACH).astype(np.float32)
+    others = unmarked[:, ::4]
+    scaled = [
+        (features - center[:, None]) * np.sqrt(weights),
+        others * (_UNMARKED / others.shape[1]) ** 0.5,
+    ]
+    stacked = np.hstack(scaled) * gains[:, None]
+    size = min(_LEAST_AXES + count // 2, MOST_AXES)
+    axes = oriented(leading_axes(matmul(stacked, stacked.T), size, spare=4, rounds=2).T) * gains
+    return np.c_[axes, -axes @ center].astype(np.float32, order="C")
+
+
+def _biases(scores: np.ndarray) -> np.ndarray:
+    """Strokes mark all classes alike, so favour those that turn out to cover more of the image."""
+    biases = np.zeros(len(scores))
+    for _ in range(3):
+        counts = np.bincount((scores.T + biases).argmax(axis=1), minlength=len(scores))
+        biases = _PRIOR * np.log(counts / counts.sum() + _LEAST_SHARE)
+    return biases
+
+
+def _mapped(affine: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return matmul(affine[:, :-1], columns, affine[:, -1].copy())
+
+
+def _nearness(landmarks: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(M, n): the kernel between landmarks (M, d) and points (d, n), padded to whole packs."""
+    points = padded(points)
+    partial_squares = matmul(-2 * landmarks, points, np.square(landmarks).sum(axis=1))
+    _fade(points, partial_squares)
+    return partial_squares
+
+
+@kernel
+def _fade(points: np.ndarray, squares: np.ndarray) -> None:
+    """In place: `1 / (1 + distance)`, from squared distances that lack each point's own square."""
+    for at in range(0, points.shape[1], PACK):
+        own = full(0)
+        for axis in range(len(points)):
+            own += read(points, axis, at) * read(points, axis, at)
+        for row in range(len(squares)):
+            write(squares, row, at, 1 / (1 + root(max(read(squares, row, at) + own, full(0)))))
