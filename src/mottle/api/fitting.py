@@ -65,7 +65,7 @@ class Fitter:
         if missed := table["missed"].sum():
             warnings.warn(
                 f"{missed} of {table['marked'].sum()} marked pixels end in another class than "
-                "their own: model.stroke_table() has the counts by class",
+                "their own",
                 MottleWarning,
                 stacklevel=3,
             )

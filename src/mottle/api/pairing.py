@@ -1,7 +1,8 @@
 """Find which of a fit's strokes belong to which of its images."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,18 +11,27 @@ from mottle.api.options import one_each
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.legend import Legend
-from mottle.io.opening import is_zarr
 from mottle.io.partners import Partners
 from mottle.io.strokes import Strokes, open_strokes
+from mottle.io.suffixes import is_vector
 
 if TYPE_CHECKING:
     from mottle.tiled.scene import Scene
 
+    Images = Iterable[Image | Scene]
     Pairs = Iterator[tuple[Image | Scene, Strokes | None]]
 
 
+@dataclass(frozen=True)
+class StrokeFiles:
+    """Files of strokes, and what gives the shape of an image's whole picture, by its name."""
+
+    partners: Partners
+    whole_shape: Callable[[str], tuple[int, int] | None] = lambda _: None
+
+
 def pair_with_strokes(
-    images: "Iterable[Image | Scene]", strokes: Any, field: Any, legend: Legend
+    images: "Images", strokes: Any, field: Any, legend: Legend
 ) -> "tuple[Pairs, bool]":
     """Each image with its strokes or None, one at a time, and whether there is only one image."""
     if not isinstance(field, str | None):
@@ -30,45 +40,46 @@ def pair_with_strokes(
     first = list(islice(waiting, 2))
     is_lone, images = len(first) == 1, chain(iter(first), waiting)
     if isinstance(strokes, str | os.PathLike):
-        pairs = _by_name(images, Path(strokes), is_lone)
-    elif is_lone and not (isinstance(strokes, list | tuple) and len(strokes) == 1):
-        is_stack = getattr(strokes, "ndim", 2) == 3 and len(strokes) == 1
-        pairs = one_each(
-            images, strokes if is_stack or isinstance(strokes, Iterator) else [strokes], "strokes"
-        )
+        strokes = StrokeFiles(Partners(Path(strokes)))
+    if isinstance(strokes, StrokeFiles):
+        return _by_name(images, strokes, is_lone, field, legend), is_lone
+    if is_lone and not _lists_one(strokes):
+        strokes = [strokes]
     elif getattr(strokes, "ndim", 3) == 2:
         raise MottleError("give a list of strokes, one for each image, with None for no strokes")
-    else:
-        pairs = one_each(images, strokes, "strokes")
-    opened = (
-        (
-            image,
-            None
-            if own is None
-            else open_strokes(
-                own, image.blank if not isinstance(image, Image) else image, legend, field
-            ),
-        )
-        for image, own in pairs
-    )
-    return opened, is_lone
+    return (
+        (image, None if own is None else open_strokes(own, _blank(image), legend, field))
+        for image, own in one_each(images, strokes, "strokes")
+    ), is_lone
+
+
+def _lists_one(strokes: Any) -> bool:
+    """Whether it is a list for a lone image, and not that image's own rows."""
+    if isinstance(strokes, list | tuple):
+        return len(strokes) == 1 or not isinstance(strokes[0] if strokes else 0, list | tuple)
+    return isinstance(strokes, Iterator) or (getattr(strokes, "ndim", 2) == 3 and len(strokes) == 1)
+
+
+def _blank(image: "Image | Scene") -> Image:
+    return image if isinstance(image, Image) else image.blank
 
 
 def _by_name(
-    images: "Iterable[Image | Scene]", path: Path, is_lone: bool
-) -> "Iterator[tuple[Image | Scene, Path | None]]":
-    """A folder's files, or one file among several images, go with the image of the same stem."""
-    if not path.exists():
-        raise MottleError(f"the strokes {path} do not exist")
-    is_folder = path.is_dir() and not is_zarr(path)
-    partners, seen = Partners.of(path) if is_folder else Partners([path]), dict[Path, str]()
+    images: "Images", files: StrokeFiles, is_lone: bool, field: str | None, legend: Legend
+) -> "Pairs":
+    """Files go with the image of their stem. One file goes with a lone image, or with all maps."""
+    partners, path, paired = files.partners, files.partners.path, set[Path]()
     for image in images:
-        found = partners.find(Path(image.name)) if is_folder or not is_lone else [path]
-        if len(found) > 1:
+        blank, found = _blank(image), partners.find(Path(image.name))
+        is_shared = not (is_lone or partners.is_folder) and is_vector(path) and blank.georeference
+        if is_shared or (is_lone and not partners.is_folder):
+            found = [path]
+        elif len(found) > 1:
             raise MottleError(f"{image.name} has several strokes: {', '.join(map(str, found))}")
-        if found and found[0] in seen:
-            raise MottleError(f"two images are named like {found[0]}: give a list of strokes")
-        seen |= dict.fromkeys(found, image.name)
-        yield image, found[0] if found else None
-    if not seen:
-        raise MottleError(f"no image is named like {'a file in ' * is_folder}{path}")
+        elif paired.intersection(found):
+            raise MottleError(f"several images are named like {found[0]}")
+        paired.update(found)
+        known: Any = found and {"whole": files.whole_shape(image.name), "may_miss": bool(is_shared)}
+        yield image, open_strokes(found[0], blank, legend, field, **known) if found else None
+    if not paired:
+        raise MottleError(f"no image is named like {'a file in ' * partners.is_folder}{path}")

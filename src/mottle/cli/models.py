@@ -9,12 +9,12 @@ from cyclopts import Parameter
 
 import mottle
 from mottle.cli.console import progress, say, warn
-from mottle.cli.options import OUTPUT, Fitting, Reading, Running
+from mottle.cli.options import OUTPUT, Fitting, Reading, Running, Steering
 from mottle.core.errors import MottleError
 from mottle.core.words import counted
 
 if TYPE_CHECKING:
-    from mottle.cli.batch.settings import Read
+    from mottle.cli.batch.settings import Read, Reader
 
 
 def fit(
@@ -24,6 +24,7 @@ def fit(
     output: Annotated[Path, Parameter(alias="-o", group=OUTPUT)],
     overwrite: Annotated[bool, Parameter(group=OUTPUT)] = False,
     fitting: Fitting = Fitting(),
+    steering: Steering = Steering(),
     reading: Reading = Reading(),
     running: Running = Running(),
 ) -> int:
@@ -42,19 +43,20 @@ def fit(
     """
     from mottle.cli.batch.shared import save_model
 
-    inputs, reader = reading.inputs(images, reading.reader())
+    strokes = steering.files(images)
+    inputs, reader = reading.inputs(images, reading.reader(), strokes)
     paths = inputs.images
-    fitted, failures = fit_files(paths, reader.read, fitting, running)
+    fitted, failures = fit_inputs(paths, reader, fitting, steering, running)
     for failure in failures.values():
         warn(failure)
-    save_model(fitted, output, [*inputs.files, *reader.masks.files], overwrite=overwrite)
+    save_model(fitted, output, [*inputs.files, *reader.masks.files, *strokes], overwrite=overwrite)
     used = [str(path) for path in paths if path not in failures]
     if running.json:
         failed = [{"input": str(path), "error": error} for path, error in failures.items()]
         say(json.dumps({**describe(fitted, output), "inputs": used, "failed": failed}))
     elif not running.quiet:
-        choices = describe_choices(fitted.n_classes, fitted.window, fitting)
-        say(f"Fitted on {counted(len(used), 'image')}: {choices}")
+        say(f"Fitted on {counted(len(used), 'image')}: {describe_fit(fitted, fitting)}")
+        say_strokes(fitted)
         say(f"  wrote {output}")
     return int(bool(failures))
 
@@ -97,12 +99,35 @@ def model(
         say(json.dumps(describe(edited, output or file)))
         return
     say(f"{output or file}: {repr(edited).removeprefix('<Model: ').removesuffix('>')}")
-    for number, class_name in enumerate(edited.class_names, 1):
+    say_strokes(edited)
+    for number, class_name in enumerate(() if edited.check else edited.class_names, 1):
         say(f"  {number:3}  {class_name}")
 
 
+def fit_inputs(
+    paths: Sequence[Path], reader: "Reader", fitting: Fitting, steering: Steering, running: Running
+) -> "tuple[mottle.Model, dict[Path, str]]":
+    """`fit_files`, with any strokes. An image that has some must not be left out."""
+    if steering.strokes is None:
+        return fit_files(paths, reader.read, fitting, running)
+    from mottle.api.pairing import StrokeFiles
+    from mottle.io.partners import Partners
+
+    partners, by_name = Partners(steering.strokes, paths), {path.name: path for path in paths}
+    files, needed = StrokeFiles(partners), [path for path in paths if partners.find(path)]
+    if any(map(reader.options.get, ("crop", "pixel_size", "downsample"))):
+        files = StrokeFiles(partners, lambda name: reader.whole_shape(by_name.get(name, paths[0])))
+    options = {"strokes": files, "stroke_field": steering.stroke_field}
+    return fit_files(paths, reader.read, fitting, running, needed, **options)
+
+
 def fit_files(
-    paths: Sequence[Path], read: "Read", fitting: Fitting, running: Running
+    paths: Sequence[Path],
+    read: "Read",
+    fitting: Fitting,
+    running: Running,
+    needed: Sequence[Path] = (),
+    **more: Any,
 ) -> "tuple[mottle.Model, dict[Path, str]]":
     """A model of the files that can be read, and what is wrong with each of the others."""
     from mottle.cli.batch.settings import read_alike
@@ -114,10 +139,12 @@ def fit_files(
         def each_path() -> Iterator[Path]:
             for path in paths:
                 yield path
+                if path in failures and path in needed:
+                    raise MottleError(failures[path])
                 advance()
 
         images = read_alike(each_path(), read, fitting.color, failures)
-        return mottle.fit(images, **arguments, workers=running.cores()), failures
+        return mottle.fit(images, **arguments, **more, workers=running.cores()), failures
 
 
 def describe(fitted: "mottle.Model", path: Path) -> dict[str, Any]:
@@ -129,7 +156,38 @@ def describe(fitted: "mottle.Model", path: Path) -> dict[str, Any]:
         "class_names": fitted.class_names,
         "window": int(fitted.window),
         "fingerprint": fitted.fingerprint,
+        **({"strokes": _stroke_rows(fitted)} if fitted.check else {}),
     }
+
+
+def describe_fit(fitted: "mottle.Model", fitting: Fitting | None) -> str:
+    """A model's classes, and where they come from."""
+    if fitted.check:
+        strokes = counted(int(fitted.check.strokes.sum()), "stroke")
+        return f"{counted(fitted.n_classes, 'class')}, from {strokes}"
+    return describe_choices(fitted.n_classes, fitted.window, fitting)
+
+
+def say_strokes(fitted: "mottle.Model") -> None:
+    """Print how well each marked class is learned."""
+    for row in _stroke_rows(fitted) if fitted.check else ():
+        facts = [counted(row["strokes"], "stroke")]
+        if row["accuracy"] is not None:
+            facts.append(f"{row['accuracy']:.0%} right when left out")
+        elif row["strokes"]:
+            facts.append("draw another to test it")
+        if row["confused_with"]:
+            facts.append(f"most often taken for {fitted.class_names[row['confused_with'] - 1]}")
+        if row["missed"]:
+            facts.append(f"{row['missed']:,} of {row['marked']:,} marked pixels missed")
+        say(f"  {row['class']:3}  {row['name']}: {', '.join(facts)}")
+
+
+def _stroke_rows(fitted: "mottle.Model") -> list[dict[str, Any]]:
+    table = fitted.stroke_table()
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    cells = ((None if value != value else value for value in row) for row in rows)
+    return [dict(zip(table, own, strict=True)) for own in cells]
 
 
 def describe_choices(n_classes: int, window: int, fitting: Fitting | None) -> str:

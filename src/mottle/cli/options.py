@@ -52,7 +52,7 @@ class Fitting:
 
     def arguments(self) -> dict[str, Any]:
         """As the keywords of `mottle.fit`."""
-        from mottle.api.options import MOST_CLASSES
+        from mottle.core.legend import MOST_CLASSES
 
         check_count("--classes", self.classes, most=MOST_CLASSES)
         check_count("--window", self.window)
@@ -66,6 +66,38 @@ class Fitting:
             "color": self.color,
             "rng": self.seed,
         }
+
+
+@Parameter(name="*", group=CLASSES)
+@dataclass(frozen=True, kw_only=True)
+class Steering:
+    """Examples of the user's own classes.
+
+    Parameters
+    ----------
+    strokes
+        Learn the classes from a label image that is black where unmarked, from shapes in GeoJSON,
+        a GeoPackage or a shapefile, or from a folder of such files named as the inputs.
+    stroke_field
+        The field that gives each shape's class. By default, QuPath's classification or "class".
+    """
+
+    strokes: Path | None = None
+    stroke_field: str | None = None
+
+    def files(self, inputs: list[Path]) -> list[Path]:
+        """Those that hold strokes. In a folder of inputs, they are the ones named as labels."""
+        from mottle.io.partners import Partners
+        from mottle.io.suffixes import LABEL_ENDING
+
+        if self.strokes is None:
+            if self.stroke_field:
+                raise MottleError("--stroke-field needs --strokes")
+            return []
+        found = Partners(self.strokes)
+        folders = {(path if path.is_dir() else path.parent).resolve() for path in inputs}
+        is_mixed = found.is_folder and self.strokes.resolve() in folders
+        return [file for file in found.files if not is_mixed or LABEL_ENDING.search(file.stem)]
 
 
 @Parameter(name="*", group=INPUT)
@@ -137,12 +169,14 @@ class Reading:
             options["channel_axis"] = self.channel_axis
         return Reader(Masks(self.mask), options | {"tissue": self.tissue})
 
-    def inputs(self, images: list[Path], reader: "Reader") -> "tuple[Inputs, Reader]":
+    def inputs(
+        self, images: list[Path], reader: "Reader", strokes: list[Path]
+    ) -> "tuple[Inputs, Reader]":
         """The images that these paths stand for, and the reader that knows their bands' files."""
         from mottle.cli.batch.finding import find_inputs, find_scenes
 
         find = find_scenes if self.as_bands else find_inputs
-        inputs = find(images, reader.masks, recursive=self.recursive)
+        inputs = find(images, [*reader.masks.files, *strokes], recursive=self.recursive)
         return inputs, dataclasses.replace(reader, scenes=inputs.scenes)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mottle.cli.console import say, warn
-from mottle.cli.models import describe, describe_choices
+from mottle.cli.models import describe, describe_choices, describe_fit, say_strokes
 from mottle.cli.options import Fitting, Running
 from mottle.core.words import counted
 
@@ -40,7 +40,9 @@ class Report:
     def add_model(self, model: "Model", path: Path, fitting: Fitting | None) -> None:
         """Note the model that all images share, and how it was fitted if that was just now."""
         self._model = describe(model, path)
-        self._say(f"Model {path}: {describe_choices(model.n_classes, model.window, fitting)}")
+        self._say(f"Model {path}: {describe_fit(model, fitting)}")
+        if fitting and not (self._running.json or self._running.quiet):
+            say_strokes(model)
 
     def add(self, index: int, outcome: "Outcome") -> None:
         """Note what became of one input."""
@@ -50,6 +52,8 @@ class Report:
             return
         summary = outcome.summary
         facts = [describe_choices(summary["n_classes"], summary["window"], self._fitting)]
+        if self._model and "strokes" in self._model:  # Such a model has no window.
+            facts = [counted(summary["n_classes"], "class")]
         if summary["n_regions"]:
             facts.append(counted(summary["n_regions"], "region"))
         self._say(f"{outcome.image}: {', '.join(facts)}")

@@ -11,8 +11,17 @@ from cyclopts import Parameter
 
 import mottle
 from mottle.cli.console import progress, warn
-from mottle.cli.models import fit_files
-from mottle.cli.options import CLASSES, OUTPUT, REGIONS, RUNNING, Fitting, Reading, Running
+from mottle.cli.models import fit_inputs
+from mottle.cli.options import (
+    CLASSES,
+    OUTPUT,
+    REGIONS,
+    RUNNING,
+    Fitting,
+    Reading,
+    Running,
+    Steering,
+)
 from mottle.cli.report import Report
 from mottle.core.errors import MottleError, check_count, check_number, import_extra
 
@@ -89,6 +98,7 @@ def segment(
     /,
     *,
     fitting: Fitting = Fitting(),
+    steering: Steering = Steering(),
     model: Annotated[Path | None, Parameter(group=CLASSES)] = None,
     together: Annotated[bool, Parameter(group=CLASSES)] = False,
     cutting: Cutting = Cutting(),
@@ -100,7 +110,7 @@ def segment(
     """Segment images into classes and regions.
 
     Classes are kinds of stuff, and regions are connected things. Class numbers are comparable
-    between images only with --model or --together.
+    between images only with --model, --together or --strokes.
 
     Parameters
     ----------
@@ -114,16 +124,18 @@ def segment(
         The address of a Dask cluster to segment TIFF and Zarr images on. Its workers must see the
         inputs and the outputs' folder under the same paths.
     """
-    if model and (together or fitting != Fitting()):
+    if model and (together or fitting != Fitting() or steering != Steering()):
         raise MottleError(
-            "--model fixes the classes, so it goes with none of --together, --classes, --method, "
-            "--window, --set, --color and --seed"
+            "--model fixes the classes, so it goes with none of --together, --strokes, --classes, "
+            "--method, --window, --set, --color and --seed"
         )
     settings = _settings(cutting, saving, reading)
     settings = replace(settings, progress=partial(progress, show=not running.quiet))
     with _cluster(scheduler):
         settings = replace(settings, reader=replace(settings.reader, on_cluster=bool(scheduler)))
-        return _segment_all(images, settings, fitting, model, together, saving, reading, running)
+        return _segment_all(
+            images, settings, fitting, steering, model, together, saving, reading, running
+        )
 
 
 def _cluster(address: str | None) -> AbstractContextManager[object]:
@@ -139,6 +151,7 @@ def _segment_all(
     images: list[Path],
     settings: "Settings",
     fitting: Fitting,
+    steering: Steering,
     model: Path | None,
     together: bool,
     saving: Saving,
@@ -149,15 +162,16 @@ def _segment_all(
     from mottle.cli.batch.running import run_batch
     from mottle.cli.batch.stems import choose_records
 
-    inputs, reader = reading.inputs(images, settings.reader)
+    strokes, together = steering.files(images), together or bool(steering.strokes)
+    inputs, reader = reading.inputs(images, settings.reader, strokes)
     directory, settings = saving.output, replace(settings, reader=reader)
-    paths, protected = inputs.images, [*inputs.files, *reader.masks.files]
+    paths, protected = inputs.images, [*inputs.files, *reader.masks.files, *strokes]
     report = Report(inputs, None if model or together else fitting, running)
     if model:
         settings = replace(settings, model=mottle.load(model))
     elif together:
         # A file that the fit leaves out is reported when its turn comes to be segmented.
-        fitted, _ = fit_files(paths, settings.reader.read, fitting, running)
+        fitted, _ = fit_inputs(paths, reader, fitting, steering, running)
         settings = replace(settings, model=fitted)
     else:
         settings = replace(settings, fitting=fitting.arguments())

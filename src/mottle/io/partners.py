@@ -2,30 +2,37 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
+from mottle.core.errors import MottleError
 from mottle.io.opening import is_zarr
 from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING, VECTOR_SUFFIXES
 
 
 class Partners:
-    """Some `files`, each named with an image's stem, or with that and an ending like "_mask"."""
+    """The pictures and files of shapes in a folder, or one such file, less some `images`.
 
-    def __init__(self, files: Iterable[Path]) -> None:
-        self.files = list(files)
+    Each is named with its image's stem, or with that and an ending such as "_mask".
+    """
+
+    def __init__(self, path: Path, images: Iterable[Path] = ()) -> None:
+        if not path.exists():
+            raise MottleError(f"{path} does not exist")
+        self.path, self.is_folder = path, path.is_dir() and not is_zarr(path)
+        taken = {image.resolve() for image in images}
+        listed = filter(_is_partner, sorted(path.iterdir())) if self.is_folder else [path]
+        self.files = [file for file in listed if file.resolve() not in taken]
         self._by_stem: dict[str, list[Path]] = {}
         for file in self.files:
             for stem in {file.stem, LABEL_ENDING.sub("", file.stem)}:
                 self._by_stem.setdefault(stem, []).append(file)
 
-    @classmethod
-    def of(cls, folder: Path) -> Self:
-        """The pictures and the files of shapes in a folder."""
-        suffixes = (*IMAGE_SUFFIXES, *VECTOR_SUFFIXES, ".npy")
-        listed = (each for each in sorted(folder.iterdir()) if not each.name.startswith("."))
-        return cls(each for each in listed if each.suffix.lower() in suffixes or is_zarr(each))
-
     def find(self, image: Path) -> list[Path]:
-        """The files that are named for an image. One with its very stem comes before others."""
-        found = self._by_stem.get(image.stem, [])
+        """The files named for an image, but for itself. One with its very stem comes first."""
+        named = self._by_stem.get(image.stem, [])
+        found = [file for file in named if not (image.exists() and file.samefile(image))]
         return [file for file in found if file.stem == image.stem] or found
+
+
+def _is_partner(path: Path) -> bool:
+    suffixes = (*IMAGE_SUFFIXES, *VECTOR_SUFFIXES, ".npy", ".vrt", ".zarr")
+    return not path.name.startswith(".") and path.suffix.lower() in suffixes

@@ -49,10 +49,21 @@ class Strokes:
         return places, self.to_keys(values.ravel()[places])
 
 
-def open_strokes(source: Any, image: Image, legend: Legend, field: str | None) -> Strokes:
-    """The strokes of an image, of which only the shape and the metadata are read."""
+def open_strokes(
+    source: Any,
+    image: Image,
+    legend: Legend,
+    field: str | None,
+    *,
+    whole: tuple[int, int] | None = None,
+    may_miss: bool = False,
+) -> Strokes:
+    """The strokes of an image, of which only the shape and the metadata are read.
+
+    A label image may have the shape of the `whole` picture that the image was cut or shrunk from.
+    """
     if is_vector(source):
-        return _open_shapes(source, image, legend, field)
+        return _open_shapes(source, image, legend, field, may_miss)
     if field is not None:
         raise MottleError("a field names the classes of shapes, but these strokes are pixels")
     if not isinstance(source, str | os.PathLike):
@@ -62,9 +73,16 @@ def open_strokes(source: Any, image: Image, legend: Legend, field: str | None) -
         stored = open_source(source)
         if stored.lossy:
             raise MottleError("JPEG compression blurs the strokes' classes: save them as PNG")
-        if math.prod(stored.shape) > MOST_PIXELS and stored.samples.shape[2] == 1:
-            return _on_image(_FirstBand(stored), image, _numbers)
-        return _on_image(_read_picture(source, stored, legend), image, np.asarray)
+        is_huge = math.prod(stored.shape) > MOST_PIXELS and stored.samples.shape[2] == 1
+        raster = _FirstBand(stored) if is_huge else _read_picture(source, stored, legend)
+        if image.shape != stored.shape == whole:
+            raster = _Moved(raster, image)
+        elif stored.georeference and (place := image.georeference):
+            own, corners = stored.georeference, np.array([[0, 0], stored.shape]).T
+            found = place.to_pixels(*own.to_map(*corners), own.crs, image.shape)
+            if not np.allclose(found, corners, atol=0.5):
+                raise MottleError(f"on the map, it is not on the grid of {image.name}")
+        return _on_image(raster, image, _numbers if is_huge else np.asarray)
 
 
 def _on_image(raster: Any, image: Image, to_keys: Callable[[np.ndarray], np.ndarray]) -> Strokes:
@@ -102,6 +120,32 @@ class _FirstBand:
         return self.source.upright(self.source.load(window).samples)
 
 
+@dataclass(frozen=True)
+class _Moved:
+    """A whole picture's marks on an image's own grid. No thin line is lost by shrinking."""
+
+    raster: Any
+    image: Image
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.image.shape
+
+    def __getitem__(self, window: Window) -> np.ndarray:
+        ends = np.array([(part.start, part.stop) for part in window])
+        outer = (
+            np.rint(self.image.to_whole(*ends)).astype(int).clip(0, np.c_[list(self.raster.shape)])
+        )
+        values = np.asarray(self.raster[slice(*outer[0]), slice(*outer[1])])
+        places = values.nonzero()[:2]
+        out = np.zeros(np.diff(ends)[:, 0], values.dtype)
+        inner = [
+            at * new // old for at, new, old in zip(places, out.shape, values.shape, strict=False)
+        ]
+        out[*inner] = values[places].ravel()
+        return out
+
+
 def _read_picture(path: Any, stored: Source, legend: Legend) -> np.ndarray:
     """A label image's keys. Palette indices and greys are class numbers, and colours are not."""
     shown, palette = read_labels(path, by_color=True), stored.encoding.palette
@@ -133,12 +177,14 @@ def _read_picture(path: Any, stored: Source, legend: Legend) -> np.ndarray:
     return shown
 
 
-def _open_shapes(path: Any, image: Image, legend: Legend, field: str | None) -> Strokes:
+def _open_shapes(
+    path: Any, image: Image, legend: Legend, field: str | None, may_miss: bool
+) -> Strokes:
     import shapely
 
     from mottle.io.vectors import Burned, read_features
 
-    features = read_features(path, image)
+    features = read_features(path, image, may_miss=may_miss)
     with naming(path):
         fields = list(dict.fromkeys(name for each in features for name in each.fields))
         usual = (name for name in fields if name.lower() in ("classification", "class"))

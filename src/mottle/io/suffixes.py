@@ -19,7 +19,8 @@ DATA_SUFFIXES = (
 VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
 # What people, Cellpose, ilastik and QuPath add to an image's stem to name its mask or labels.
 LABEL_ENDING = re.compile(
-    r"(?<=.)[._ -](gt|truth|(cp_)?masks?|labels?|seg|(simple )?segmentation|pred(iction)?)$",
+    r"(?<=.)[._ -](gt|truth|(cp_)?masks?|labels?|seg|(simple )?segmentation|pred(iction)?"
+    r"|strokes|scribbles)$",
     re.IGNORECASE,
 )
 

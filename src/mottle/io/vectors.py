@@ -37,7 +37,9 @@ class Feature:
     fields: dict[str, Any]
 
 
-def read_features(path: str | os.PathLike[str], image: Image) -> list[Feature]:
+def read_features(
+    path: str | os.PathLike[str], image: Image, *, may_miss: bool = False
+) -> list[Feature]:
     """Every feature of a file, in its order. Only the image's shape and metadata are read.
 
     On a map, shapes are in their own CRS, or without one in the map's. On any other picture, and
@@ -61,7 +63,9 @@ def read_features(path: str | os.PathLike[str], image: Image) -> list[Feature]:
             origin, step = image.origin[::-1], image.step[::-1]
             placed = shapely.transform(shapes, lambda points: (points - origin) / step)
             hint = ", if they are in its pixels"
-        if not shapely.intersects(placed, shapely.box(0, 0, *image.shape[::-1])).any():
+        if not (
+            may_miss or shapely.intersects(placed, shapely.box(0, 0, *image.shape[::-1])).any()
+        ):
             raise MottleError(f"all of its shapes lie outside {image.name or 'the image'}{hint}")
     return list(map(Feature, placed, fields))
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from mottle.core.errors import MottleError
 from mottle.io.opening import is_zarr, is_zarr_output, read_header
+from mottle.io.partners import Partners
 from mottle.io.sidecars import find_sidecars
 from mottle.io.source import SOFTWARE
-from mottle.io.suffixes import DATA_SUFFIXES, IMAGE_SUFFIXES, LABEL_ENDING, is_vector
+from mottle.io.suffixes import DATA_SUFFIXES, IMAGE_SUFFIXES
 from mottle.outputs.kinds import KINDS
 
 # Pictures that Mottle cannot read are listed all the same, to be reported and not left out unseen.
@@ -40,30 +41,24 @@ class Masks:
     def __init__(self, path: Path | None) -> None:
         if path is not None and not path.exists():
             raise MottleError(f"the mask {path} does not exist")
-        self.path = path
-        self.is_folder = path is not None and path.is_dir()
-        self.files = [] if path is None else [path]
-        if path is not None and self.is_folder:
-            self.files = [*_images_in(path), *filter(is_vector, _listed(path))]
-        self._by_stem: dict[str, list[Path]] = {}
-        for file in self.files:
-            for stem in {file.stem, LABEL_ENDING.sub("", file.stem)}:
-                self._by_stem.setdefault(stem, []).append(file)
+        self.path, self._partners = path, path and Partners(path)
+        self.files = self._partners.files if self._partners else []
 
     def of(self, image: Path) -> Path | None:
         """An image's mask."""
-        if not self.is_folder:
+        if not (self._partners and self._partners.is_folder):
             return self.path
-        found = [mask for mask in self._by_stem.get(image.stem, []) if not mask.samefile(image)]
-        found = [mask for mask in found if mask.stem == image.stem] or found
+        found = self._partners.find(image)
         if len(found) != 1:
             raise MottleError(f"{image}: {self.path} has {len(found)} masks named {image.stem}")
         return found[0]
 
 
-def find_inputs(paths: Sequence[Path], masks: Masks, *, recursive: bool = False) -> Inputs:
-    """Expand folders. A missing file stays in the list, to fail in its turn."""
-    unwanted = {locate(mask) for mask in masks.files}
+def find_inputs(
+    paths: Sequence[Path], labels: Sequence[Path], *, recursive: bool = False
+) -> Inputs:
+    """Expand folders, less any `labels`. A missing file stays, to fail in its turn."""
+    unwanted = set(map(locate, labels))
     named = {locate(path) for path in paths}
     found: dict[Path, Path] = {}
     for path in paths:
@@ -87,11 +82,13 @@ def find_inputs(paths: Sequence[Path], masks: Masks, *, recursive: bool = False)
     return inputs
 
 
-def find_scenes(paths: Sequence[Path], masks: Masks, *, recursive: bool = False) -> Inputs:
+def find_scenes(
+    paths: Sequence[Path], labels: Sequence[Path], *, recursive: bool = False
+) -> Inputs:
     """The files as the bands of one image, and each folder's as another. The first names it."""
     folders = [path for path in paths if path.is_dir() and not is_zarr(path)]
     groups = [[path for path in paths if path not in folders], *([path] for path in folders)]
-    found = [find_inputs(group, masks, recursive=recursive) for group in groups if group]
+    found = [find_inputs(group, labels, recursive=recursive) for group in groups if group]
     scenes = {each.images[0]: each.images for each in found}
     return Inputs(list(scenes), [path for each in found for path in each.outputs], scenes)
 

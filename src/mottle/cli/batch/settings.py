@@ -16,7 +16,7 @@ from mottle.core.image import Image
 from mottle.core.meaning import Meaning
 from mottle.core.protocols import Progress
 from mottle.io.inputs import checked
-from mottle.io.opening import naming
+from mottle.io.opening import naming, open_source
 from mottle.io.sidecars import find_companions, find_sidecars, find_world_files
 from mottle.outputs.kinds import output_name, raster_format
 from mottle.regions.detail import Detail
@@ -44,6 +44,12 @@ class Reader:
         """One input: in memory, or as a scene if it is large."""
         files, mask = self.scenes.get(path, path), self.masks.of(path)
         return open_file(files, mask=mask, on_cluster=self.on_cluster, **self.options)
+
+    def whole_shape(self, path: Path) -> tuple[int, int]:
+        """An input's rows and columns before any crop or change of resolution."""
+        page, axis = self.options["page"], self.options.get("channel_axis", "auto")
+        with naming(path):
+            return open_source(self.scenes.get(path, path), page, channel_axis=axis).shape
 
     def companions(self, path: Path) -> list[Path]:
         """The other files that reading an input depends on."""

@@ -37,7 +37,8 @@ _SLIGHT = 0.3
 _SHIFT_MARGIN = 6.0
 # Scores are pooled up to edges of so many typical steps, and so many more for the broadest classes.
 _EDGE, _EDGE_OF_BREADTH = 0.5, 2.0
-_SHARPNESS = 6.0
+# The softmax is calibrated: sharper with more classes, as far as left-out strokes come out right.
+_SHARPNESS, _SHARPNESS_OF_BITS = 2.4, 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Learner:
         shift = self._batch_shift and self._batch_shift * _are_linked(marks)
         survey = self._survey(shift > 0)
         lesson = Lesson(survey, self._with_rest(marked, n_classes, rng), rng)
-        machine = lesson.machine()
+        machine = lesson.machine.standardizing(survey.means, survey.spreads)
         found = machine.score(survey.sample).argmax(axis=0)
         classifier = StrokeClassifier(
             correction=survey.correction,
@@ -77,7 +78,7 @@ class Learner:
             step=survey.step,
             n_classes=n_classes or int(marked.numbers.max()),
             numbers=lesson.numbers.astype(np.int32),
-            sharpness=_SHARPNESS,
+            sharpness=_sharpness(lesson),
             edge=survey.step * (_EDGE + _EDGE_OF_BREADTH * lesson.breadth),
         )
         maps = [self._maps(classifier, survey, crop) for crop in range(len(marks))]
@@ -151,6 +152,12 @@ def _are_linked(marks: Sequence[Marks]) -> bool:
     return len({source for source, _ in seen}) < 2 or max(Counter(k for _, k in seen).values()) > 1
 
 
+def _sharpness(lesson: Lesson) -> float:
+    marked, given = lesson.left_out
+    accuracy = (np.count_nonzero(marked == given) + 1) / (len(marked) + 2)
+    return _SHARPNESS + _SHARPNESS_OF_BITS * math.log2(len(lesson.numbers)) * accuracy
+
+
 def _check(
     marks: Sequence[Marks], points: Points, maps: Sequence[StrokeMaps], lesson: Lesson, count: int
 ) -> StrokeCheck:
@@ -163,5 +170,4 @@ def _check(
     for own, each in zip(marks, maps, strict=True):
         if len(own.keys):
             table += confusion(own.keys, each.classes.take(own.places))
-    classes, scores = lesson.left_out()
-    return StrokeCheck(strokes, table, confusion(*lesson.numbers[[classes, scores.argmax(axis=0)]]))
+    return StrokeCheck(strokes, table, confusion(*lesson.left_out))

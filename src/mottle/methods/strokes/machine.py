@@ -12,6 +12,7 @@ import numpy as np
 from mottle.clustering.seeds import choose_seeds
 from mottle.compute.eigen import leading_axes, oriented
 from mottle.compute.jit import kernel
+from mottle.compute.lazy import lazy
 from mottle.compute.packs import PACK, full, padded, read
 from mottle.compute.products import matmul
 from mottle.compute.vectors import root, write
@@ -33,18 +34,27 @@ _PRIOR, _LEAST_SHARE = 0.1, 0.02
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Standardized features (D, n) with their `classes` from 0, and `weights` that sum to 1."""
+    """Standardized features (D, n) with their `classes` from 0."""
 
     features: np.ndarray
     classes: np.ndarray
-    weights: np.ndarray
 
     @property
     def n_classes(self) -> int:
-        """Each has examples, and the same weight as any other."""
+        """Each has some examples."""
         return int(self.classes.max()) + 1
 
-    @property
+    @lazy
+    def weights(self) -> np.ndarray:
+        """They sum to 1, and to as much for each class as for any other."""
+        return (1 / (np.bincount(self.classes) * self.n_classes)).astype(np.float32)[self.classes]
+
+    def thinned(self, step: int) -> Self:
+        """One in `step` of each class."""
+        kept = np.hstack([own.nonzero()[0][::step] for own in self.members])
+        return type(self)(self.features[:, kept], self.classes[kept])
+
+    @lazy
     def members(self) -> np.ndarray:
         """(K, n): 1 where an example is of a class."""
         return np.equal.outer(np.arange(self.n_classes), self.classes).astype(np.float32)
@@ -68,17 +78,11 @@ class Machine:
         rng: np.random.Generator,
     ) -> Self:
         """`unmarked` (D, m) is a sample of the images, and `trust` (D,) weighs each feature."""
-        axes, count = _axes(examples, unmarked, trust), examples.n_classes
+        axes = _axes(examples, unmarked, trust)
         points, weights = padded(_mapped(axes, examples.features)), examples.weights
         seeds = choose_seeds(points, padded(weights[None]), min(n_landmarks, MOST_LANDMARKS), rng)
         landmarks = points.T[seeds]
-        near = _nearness(landmarks, points)[:, : len(weights)]
-        # Products are taken about the mean, or float32 would lose what tells the landmarks apart.
-        mean = np.einsum("mn,n->m", near, weights)
-        centred = near - mean[:, None]
-        system = np.outer(mean, mean.astype(float)) + matmul(centred * weights, centred.T)
-        system += near[:, seeds] * (_RIDGE / count) + _JITTER * np.eye(len(seeds))
-        solved = np.linalg.solve(system, matmul(centred * weights, examples.members.T)).T
+        solved = _solve(landmarks, _nearness(landmarks, points), examples.members, weights)
         scores = matmul(solved, _nearness(landmarks, _mapped(axes, unmarked)))
         biases = _biases(scores[:, : unmarked.shape[1]])
         return cls(axes, landmarks, np.c_[solved, biases].astype(np.float32, order="C"))
@@ -95,6 +99,20 @@ class Machine:
         axes = self.axes[:, :-1] / spreads
         axes = np.c_[axes, self.axes[:, -1] - axes @ means].astype(np.float32, order="C")
         return type(self)(axes, self.landmarks, self.weights)
+
+    def cross_validate(self, examples: Examples, folds: np.ndarray) -> np.ndarray:
+        """Each example's scores (K, n) under weights that are solved without its fold.
+
+        Those of fold −1 are never left out.
+        """
+        near = _nearness(self.landmarks, _mapped(self.axes, examples.features))[:, : len(folds)]
+        scores, classes = np.zeros((len(self.weights), len(folds)), np.float32), examples.classes
+        for fold in range(folds.max() + 1):
+            kept = examples.weights * (folds != fold)
+            kept /= np.bincount(classes, kept)[classes] * len(scores)
+            solved = _solve(self.landmarks, near, examples.members, kept)
+            scores += matmul(solved, near, self.weights[:, -1].copy()) * (folds == fold)
+        return scores
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """Scores (K, n) for features (D, n)."""
@@ -123,6 +141,19 @@ def _axes(examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> np.nda
     size = min(_LEAST_AXES + count // 2, MOST_AXES)
     axes = oriented(leading_axes(matmul(stacked, stacked.T), size, spare=4, rounds=2).T) * gains
     return np.c_[axes, -axes @ center].astype(np.float32, order="C")
+
+
+def _solve(
+    landmarks: np.ndarray, near: np.ndarray, members: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The landmarks' weights (K, M) whose scores come nearest to the members, less their mean."""
+    # Products are taken about the mean, or float32 would lose what tells the landmarks apart.
+    mean = np.einsum("mn,n->m", near[:, : len(weights)], weights)
+    centred = near[:, : len(weights)] - mean[:, None]
+    weighted, roughness = centred * weights, _nearness(landmarks, landmarks.T)[:, : len(mean)]
+    system = np.outer(mean, mean.astype(float)) + matmul(weighted, centred.T)
+    system += roughness * (_RIDGE / len(members)) + _JITTER * np.eye(len(mean))
+    return np.linalg.solve(system, matmul(weighted, members.T)).T
 
 
 def _biases(scores: np.ndarray) -> np.ndarray:

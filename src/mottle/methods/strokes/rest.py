@@ -44,27 +44,30 @@ class Clusters:
         numbers: np.ndarray,
         rng: np.random.Generator,
     ) -> Points:
-        """Points for these class numbers, by k-means in which each stroke is a fixed centre."""
+        """Points for the marked classes and for these other numbers.
+
+        They come from k-means in which each stroke is a fixed centre, and each marked class has
+        taken the place of the nearest cluster.
+        """
         crops, rows, columns = spread_pixels(images, _CELLS, rng)
-        points, known = (
-            self._at(crops, rows, columns),
-            self._at(marked.crops, marked.rows, marked.columns),
-        )
-        fixed = _means(
-            known, np.unique(marked.strokes * 256 + marked.numbers, return_inverse=True)[1]
-        )
+        points = self._at(crops, rows, columns)
+        known = self._at(marked.crops, marked.rows, marked.columns)
+        own, classes = np.unique(marked.numbers, return_inverse=True)
         free = self.centers
-        for center in _means(known, np.unique(marked.numbers, return_inverse=True)[1]):
+        for seed in _means(known, classes):
             if len(free) > len(numbers):
-                free = np.delete(free, _nearest(center[None], free)[0], axis=0)
+                free = np.delete(free, _nearest(seed[None], free)[0], axis=0)
+        codes, strokes = np.unique(marked.strokes * len(own) + classes, return_inverse=True)
+        centers = np.vstack([_means(known, strokes), free])
+        names = np.append(own[codes % len(own)], numbers[: len(free)])
         for _ in range(_ROUNDS):
-            owners = _nearest(points, np.vstack([free, fixed]))
-            found = np.unique(owners[owners < len(free)])
-            free = _means(points, owners)[found]
-        chosen = [spread(owners == each, _MARKS, rng) for each in found]
-        every = np.hstack([np.zeros(0, int), *chosen])
-        classes = np.repeat(numbers[: len(found)], list(map(len, chosen)))
-        return Points(crops[every], rows[every], columns[every], classes, np.full(len(every), -1))
+            owners = _nearest(points, centers)
+            moved = np.unique(owners[owners >= len(codes)])
+            centers[moved] = _means(points, owners)[moved]
+        given = names[_nearest(points, centers)]
+        chosen = np.hstack([spread(given == each, _MARKS, rng) for each in np.unique(given)])
+        places = crops[chosen], rows[chosen], columns[chosen]
+        return Points(*places, given[chosen], np.full(len(chosen), -1))
 
     def _at(self, crops: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         out = np.empty((len(crops), self.centers.shape[1]), np.float32)
