@@ -14,8 +14,8 @@ _RING = 16
 _TURN = 2.39996
 # Features that suit broad classes alone count by this further power of the breadth.
 _BROAD_POWER = 4
-# So many landmarks for each class, and for the root of the number of points.
-_PER_CLASS, _PER_ROOT = 12, 1.5
+# So many landmarks for each class, and one more for every so many points.
+_PER_CLASS, _POINTS_EACH = 12, 14
 _FOLDS = 3
 
 
@@ -66,5 +66,5 @@ class Lesson:
         return self.numbers[classes[is_tested]], self.numbers[scores.argmax(axis=0)[is_tested]]
 
     def _fit(self, examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> Machine:
-        count = _PER_CLASS * examples.n_classes + _PER_ROOT * len(examples.classes) ** 0.5
-        return Machine.fit(examples, unmarked, trust, int(count), self._rng)
+        count = _PER_CLASS * examples.n_classes + len(examples.classes) // _POINTS_EACH
+        return Machine.fit(examples, unmarked, trust, count, self._rng)

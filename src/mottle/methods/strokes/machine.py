@@ -27,7 +27,7 @@ _UNMARKED = 0.3
 # The distance at which a landmark counts half, in units of the marks' spread.
 _REACH = 2.0
 # The penalty on the scores' roughness, and one that keeps twin landmarks solvable.
-_RIDGE, _JITTER = 0.003, 1e-7
+_RIDGE, _JITTER = 0.15, 1e-7
 # A class's score rises by this much times the log of its share, counted from the least share.
 _PRIOR, _LEAST_SHARE = 0.1, 0.02
 
@@ -152,7 +152,7 @@ def _solve(
     centred = near[:, : len(weights)] - mean[:, None]
     weighted, roughness = centred * weights, _nearness(landmarks, landmarks.T)[:, : len(mean)]
     system = np.outer(mean, mean.astype(float)) + matmul(weighted, centred.T)
-    system += roughness * (_RIDGE / len(members)) + _JITTER * np.eye(len(mean))
+    system += roughness * (_RIDGE / len(weights)) + _JITTER * np.eye(len(mean))
     return np.linalg.solve(system, matmul(weighted, members.T)).T
 
 
