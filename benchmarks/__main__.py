@@ -9,6 +9,7 @@ from pathlib import Path
 
 NAMES = (
     "regions",
+    "superpixels",
     "boundaries",
     "real",
     "classes",

@@ -6,6 +6,7 @@ from .api.opening import open_scene as open_scene
 from .api.pipeline import fit as fit
 from .api.pipeline import segment as segment
 from .api.result import Result as Result
+from .api.superpixels import superpixels as superpixels
 from .clustering.cmeans import FuzzyPartition as FuzzyPartition
 from .clustering.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships

@@ -108,6 +108,13 @@ def test_an_enlarged_photograph_has_about_the_same_regions():
     assert score(segment(large).regions[2::4, 2::4], segment(small).regions).pri > 0.9
 
 
+@pytest.mark.parametrize("merge", MERGES)
+def test_borders_do_not_keep_to_the_cells_edges(merge):
+    regions = segment(pictures.coffee()[:340, :480], merge, n_regions=30).regions
+    in_column = (regions[:, 1:] != regions[:, :-1]).sum(axis=0)
+    assert 0.4 < in_column[1::2].sum() / in_column.sum() < 0.6
+
+
 def test_borders_follow_the_full_size_edge():
     disc = np.hypot(*np.indices((2000, 2000)) - 987) < 611
     image = np.where(disc[..., None], (200, 120, 40), (40, 90, 160)).astype(np.uint8)

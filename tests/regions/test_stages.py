@@ -141,9 +141,11 @@ def test_pixels_take_the_label_with_the_most_votes(relief):
             cell = tuple(corner.clip(0, np.array(labels.shape) - 1).astype(int))
             gap = (relief.lab[:, *pixel] - relief.cells[:3, *cell]) ** 2
             distance = superpixels._COLOR_TOLERANCE + gap[0] + CHROMA_WEIGHT * gap[1:].sum()
-            votes[labels[cell]] += np.prod(1 - abs(position - corner)) / distance
+            share = np.prod(1 - abs(position - corner) + superpixels._SLACK / GRID.cell)
+            doubt = (relief.chances[0][cell] + superpixels._LEAST_HEIGHT) ** 2
+            votes[labels[cell]] += share / distance / doubt
         expected[pixel] = votes.argmax()
-    assert np.mean(superpixels._enlarge(labels, relief, 1) == expected) > 0.999
+    assert np.mean(superpixels._enlarge(labels, relief.chances[0], relief, 1) == expected) > 0.999
 
 
 def test_the_graph_holds_areas_means_and_border_lengths(graph, leaves, relief):

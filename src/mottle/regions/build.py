@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from mottle.core.errors import MottleError
 from mottle.core.image import Planes
-from mottle.regions.cells import Grid
+from mottle.regions.cells import Grid, count_pixels
 from mottle.regions.costs import DEFAULT_LEVEL, MergeCost, load_weights
 from mottle.regions.detail import Detail
 from mottle.regions.graph import RegionGraph, contract
@@ -17,9 +16,6 @@ from mottle.regions.pieces import connected_pieces
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
-
-# Each takes about 2 kB while merging.
-MOST_SUPERPIXELS = 4_000_000
 
 
 def build_hierarchy(
@@ -43,15 +39,8 @@ def build_hierarchy(
 
 
 def _choose_grid(planes: Planes, detail: Detail) -> Grid:
-    extent = planes.values[0].size
-    area = extent if planes.mask is None else int(np.count_nonzero(planes.mask))
-    grid = Grid.choose(area, detail, extent)
-    if area > MOST_SUPERPIXELS * (grid.cell * grid.spacing) ** 2:
-        raise MottleError(
-            f"regions this small need over {MOST_SUPERPIXELS:,} superpixels: "
-            "ask for larger ones, or segment a part of the image"
-        )
-    return grid
+    area, extent = count_pixels(planes)
+    return Grid.choose(area, detail, extent).checked(area)
 
 
 def _intersect(leaves: np.ndarray, pieces: np.ndarray, workers: int) -> np.ndarray:

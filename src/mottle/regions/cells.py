@@ -7,6 +7,8 @@ import numpy as np
 
 from mottle.compute.jit import kernel
 from mottle.compute.threads import run_bands
+from mottle.core.errors import MottleError
+from mottle.core.image import Planes
 from mottle.features.grids import side_near
 from mottle.features.texture import CELL
 from mottle.regions.detail import Detail
@@ -24,6 +26,8 @@ _FRAME_SUPERPIXELS = 400
 _LEAST_VALID_SHARE = 1 / 64
 # The merge cost treats regions of a wanted size as if this many of them filled a photograph.
 _REGIONS_IN_FRAME = 20
+# Each takes about 2 kB while merging.
+MOST_SUPERPIXELS = 4_000_000
 
 LIGHTNESS, GREEN_RED, BLUE_YELLOW, GRAIN = range(4)
 
@@ -49,12 +53,31 @@ class Grid:
     def choose(cls, area: int, detail: Detail, extent: int = 0) -> "Grid":
         """The grid for `area` valid pixels of `extent`: relative, unless sizes are given."""
         size = detail.region_size or area / (detail.n_regions or 1)
-        cell = _on_ladder(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
-        cell = max(1, min(cell, int(math.sqrt(size / _REGION_CELLS))))
+        cell = max(1, min(frame_cell(area, extent), int(math.sqrt(size / _REGION_CELLS))))
         side = min(math.sqrt(size / _REGION_SUPERPIXELS), math.sqrt(area / _FRAME_SUPERPIXELS))
         spacing = max(1, min(SPACING, round(side / cell)))
         frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
         return cls(cell, spacing, frame_area, detail.region_size is not None)
+
+    def checked(self, area: int) -> "Grid":
+        """Itself, if the superpixels of `area` pixels fit in memory."""
+        if area > MOST_SUPERPIXELS * (self.cell * self.spacing) ** 2:
+            raise MottleError(
+                f"regions this small need over {MOST_SUPERPIXELS:,} superpixels: "
+                "ask for larger ones, or segment a part of the image"
+            )
+        return self
+
+
+def count_pixels(planes: Planes) -> tuple[int, int]:
+    """The valid pixels, and all."""
+    extent = planes.values[0].size
+    return extent if planes.mask is None else int(np.count_nonzero(planes.mask)), extent
+
+
+def frame_cell(area: int, extent: int) -> int:
+    """The side of the cells on which a whole frame is seen, with `area` valid pixels of `extent`."""
+    return _on_ladder(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
 
 
 def _on_ladder(side: float) -> int:

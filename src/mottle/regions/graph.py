@@ -24,9 +24,9 @@ class RegionGraph:
 
     Attributes
     ----------
-    sums : (n, N_SUMS) float32
+    sums : (n, N_SUMS) float32, or any columns that begin with AREA
     ends : (m, 2) int32, the regions on the two sides of each border, counted from 0
-    borders : (m, N_BORDER_SUMS) float32
+    borders : (m, N_BORDER_SUMS) float32, or the first few of those columns
     contacts : (m, 2) int32, two leaves that touch across each border
     """
 
@@ -42,7 +42,7 @@ def contract(graph: RegionGraph, numbers: np.ndarray) -> RegionGraph:
     sums = np.zeros((numbers.max(initial=-1) + 1, graph.sums.shape[1]), np.float32)
     _add_rows(graph.sums, numbers, sums)
     places, ends = group_borders(numbers.take(graph.ends))
-    borders = np.zeros((len(ends), N_BORDER_SUMS), np.float32)
+    borders = np.zeros((len(ends), graph.borders.shape[1]), np.float32)
     contacts = np.empty_like(ends)
     _add_borders(graph.ends, graph.borders, graph.contacts, numbers, places, borders, contacts)
     return RegionGraph(sums, ends, borders, contacts)
@@ -97,9 +97,9 @@ def _add_borders(
         if place < 0:
             continue
         sign = np.float32(1 if numbers[ends[border, 0]] < numbers[ends[border, 1]] else -1)
-        for column in range(CLOSE_CONTRAST):
+        for column in range(min(CLOSE_CONTRAST, borders.shape[1])):
             joined[place, column] += borders[border, column]
-        for column in range(CLOSE_CONTRAST, N_BORDER_SUMS):
+        for column in range(CLOSE_CONTRAST, borders.shape[1]):
             joined[place, column] += sign * borders[border, column]
         joined_contacts[place, 0] = contacts[border, 0]
         joined_contacts[place, 1] = contacts[border, 1]

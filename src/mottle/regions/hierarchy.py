@@ -75,13 +75,7 @@ class Hierarchy:
                 "give n_regions or region_size to segment for a finer one",
                 stacklevel=2,
             )
-        labels = np.empty_like(self.leaves)
-        height, width = labels.shape
-        run_bands(
-            _look_up, self.leaves, numbers, labels,
-            rows=height, row_cost=width // 8, workers=self.workers,
-        )  # fmt: skip
-        return labels
+        return relabel(self.leaves, numbers, self.workers)
 
     def splits(self, min_size: int | None = None) -> np.ndarray:
         """The merges that a cut may undo, in order: those with `min_size` pixels on both sides."""
@@ -124,6 +118,14 @@ class Hierarchy:
 
     def __repr__(self) -> str:
         return f"<Hierarchy of {self.n_leaves} leaves, cut by default at level {self.level:.2f}>"
+
+
+def relabel(leaves: np.ndarray, numbers: np.ndarray, workers: int) -> np.ndarray:
+    """`numbers[leaves]`, for int32 arrays."""
+    labels = np.empty_like(leaves)
+    height, width = labels.shape
+    run_bands(_look_up, leaves, numbers, labels, rows=height, row_cost=width // 8, workers=workers)
+    return labels
 
 
 def number_groups(count: int, links: np.ndarray) -> np.ndarray:

@@ -36,9 +36,11 @@ def merge(
     frozen: np.ndarray | None = None,
     heights: np.ndarray | None = None,
     stop: float = 1.0,
+    fewest: int = 1,
 ) -> Merges:
-    """Merge until no border costs `stop` or less. A merge's level is the highest cost in it.
+    """Merge until no border costs `stop` or less, or until only the `fewest` regions are left.
 
+    A merge's level is the highest cost in it.
     Regions marked `frozen` stay as they are, and one that would join them first waits too.
     `heights` are the levels that earlier merges have brought the regions to.
     """
@@ -48,7 +50,7 @@ def merge(
     frozen = np.zeros(count, bool) if frozen is None else frozen
     frames = max(1.0, graph.sums[:, AREA].sum(dtype=np.float64) / frame_area)
     links, levels = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)]
-    while len(graph.ends):
+    while len(graph.ends) and count > fewest:
         costs = cost(graph)
         pace = next(share for least, share in _PACE if count / frames > least)
         chosen, reached = np.empty(count, np.int64), np.empty(count, np.float32)
@@ -58,6 +60,7 @@ def merge(
         )  # fmt: skip
         if not made:
             break
+        made = min(made, count - fewest)
         links.append(graph.contacts[chosen[:made]])
         levels.append(reached[:made])
         numbers = number_groups(count, graph.ends[chosen[:made]])[1:] - 1

@@ -24,7 +24,7 @@ _SMOOTHING, _ACTIVITY_REACH = 1.0, 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class BorderMaps:
     """Maps of an image on its grid of (h, w) cells. `lab` and `mask` keep every pixel."""
 
     grid: Grid
@@ -35,12 +35,27 @@ class Relief:
     gradient: np.ndarray  # (h, w)
     chances: np.ndarray  # (2, h, w): of a border on the cell, and near it
     kinship: np.ndarray  # (8, h / 2, w / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Relief(BorderMaps):
+    """With the texture cue, which only merging needs."""
+
     texture: np.ndarray  # From `map_texture`, on cells of `grid.texture_cell`
 
 
 def survey(
     planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
 ) -> Relief:
+    """`map_borders`, and the texture cue."""
+    maps = map_borders(planes, grid, weights, workers)
+    texture = map_texture(planes, maps.lab[:1], grid.texture_cell, workers)
+    return Relief(**vars(maps), texture=texture)
+
+
+def map_borders(
+    planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
+) -> BorderMaps:
     """Map an image, with the border network's `weights` or, without them, by its gradient."""
     lab = lab_like(planes)
     cells = average_cells(lab, planes.mask, grid.cell, workers)
@@ -54,8 +69,7 @@ def survey(
         kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
     else:
         chances, kinship = find_borders(cells, weights, workers)
-    texture = map_texture(planes, lab[:1], grid.texture_cell, workers)
-    return Relief(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship, texture)
+    return BorderMaps(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship)
 
 
 def _steepness(lab: np.ndarray) -> np.ndarray:

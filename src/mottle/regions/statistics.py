@@ -17,6 +17,15 @@ def build_graph(leaves: np.ndarray, relief: Relief, workers: int) -> tuple[Regio
     return RegionGraph(sums, ends, borders, ends), areas
 
 
+def list_pairs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbouring pixels of two labels over 0: those less 1, and the second's (y, x, downward)."""
+    most = np.count_nonzero(labels[1:] != labels[:-1])
+    most += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
+    pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
+    count = _list_pairs(labels, pairs, spots)
+    return pairs[:count], spots[:count]
+
+
 def _describe_regions(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
     count = int(leaves.max()) + 1
     areas, spots = np.zeros(count, np.int64), np.zeros((count, 2), np.int32)
@@ -31,10 +40,8 @@ def _describe_regions(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, n
 
 
 def _describe_borders(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
-    most = np.count_nonzero(leaves[1:] != leaves[:-1])
-    most += np.count_nonzero(leaves[:, 1:] != leaves[:, :-1])
-    pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
-    places, ends = group_borders(pairs[: _list_pairs(leaves, pairs, spots)])
+    pairs, spots = list_pairs(leaves)
+    places, ends = group_borders(pairs)
     texture_steps = steepness(relief.texture, np.ones(GROUP, np.float32))
     borders = np.zeros((len(ends), column.N_BORDER_SUMS), np.float32)
     _sum_pairs(
@@ -129,7 +136,6 @@ def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int)
 
 @kernel
 def _list_pairs(leaves: np.ndarray, pairs: np.ndarray, spots: np.ndarray) -> int:
-    """List neighbouring pixels of two leaves: the leaves, and (y, x, downward) of the second."""
     count = 0
     for y in range(leaves.shape[0]):
         for down in range(2 if y else 1):

@@ -5,11 +5,15 @@ import numpy as np
 from mottle.compute.jit import helper, kernel
 from mottle.compute.threads import run_bands
 from mottle.regions.pieces import absorb_small
-from mottle.regions.relief import CHROMA_WEIGHT, Relief
+from mottle.regions.relief import CHROMA_WEIGHT, BorderMaps
 
 _DEPTHS = 256
 # Squared colour distances well under this hardly move a border off its smooth course.
-_COLOR_TOLERANCE = 30.0
+_COLOR_TOLERANCE = 60.0
+# Pixels added to each cell's bilinear reach. With none, borders keep to the cells' own edges.
+_SLACK = 2.0
+# No cell's vote is weighed as if it lay lower than this.
+_LEAST_HEIGHT = 0.02
 # The gradient's share of the watershed's relief. It guides borders where the network sees none,
 # as between the grains of a texture, which a caller who names a size may be after.
 _GRADIENT_SHARE, _SIZED_GRADIENT_SHARE, _HALF_GRADIENT = 0.1, 0.5, 20
@@ -17,18 +21,23 @@ _GRADIENT_SHARE, _SIZED_GRADIENT_SHARE, _HALF_GRADIENT = 0.1, 0.5, 20
 _SLIVER = 2
 
 
-def find_superpixels(relief: Relief, workers: int) -> np.ndarray:
+def find_superpixels(relief: BorderMaps, workers: int) -> np.ndarray:
     """(H, W) int32: connected superpixels 1..n in raster order, and 0 where masked."""
-    cell, spacing = relief.grid.cell, relief.grid.spacing
+    sliver = min(_SLIVER, relief.grid.spacing - 1) * relief.grid.cell**2
+    return absorb_small(find_basins(relief, workers), sliver, workers)[0]
+
+
+def find_basins(relief: BorderMaps, workers: int) -> np.ndarray:
+    """(H, W) int32: each pixel's basin in the watershed, which may be in pieces; 0 where masked."""
     gradient = relief.gradient / (relief.gradient + _HALF_GRADIENT)
     share = _SIZED_GRADIENT_SHARE if relief.grid.is_sized else _GRADIENT_SHARE
     height = (1 - share) * np.sqrt(relief.chances[0]) + share * gradient
-    labels = _watershed(height, spacing)
-    if cell > 1:
-        labels = _enlarge(labels, relief, workers)
+    labels = _watershed(height, relief.grid.spacing)
+    if relief.grid.cell > 1:
+        labels = _enlarge(labels, height, relief, workers)
     if relief.mask is not None:
         labels *= relief.mask
-    return absorb_small(labels, min(_SLIVER, spacing - 1) * cell**2, workers)[0]
+    return labels
 
 
 def _watershed(height: np.ndarray, spacing: int) -> np.ndarray:
@@ -45,13 +54,15 @@ def _watershed(height: np.ndarray, spacing: int) -> np.ndarray:
     return labels[1:-1, 1:-1].copy()
 
 
-def _enlarge(labels: np.ndarray, relief: Relief, workers: int) -> np.ndarray:
-    cell = relief.grid.cell
-    _, height, width = relief.lab.shape
-    out = np.empty((height, width), np.int32)
+def _enlarge(
+    labels: np.ndarray, height: np.ndarray, relief: BorderMaps, workers: int
+) -> np.ndarray:
+    """A cell on a ridge lies on both sides of the border, so its vote counts for less."""
+    cell, trust = relief.grid.cell, (height + _LEAST_HEIGHT) ** -2
+    out = np.empty(relief.lab.shape[1:], np.int32)
     run_bands(
-        _vote, relief.lab, relief.cells, labels, cell, np.float32(_COLOR_TOLERANCE), out,
-        rows=len(labels) + 1, row_cost=cell * width, workers=workers,
+        _vote, relief.lab, relief.cells, labels, trust, cell, np.float32(_COLOR_TOLERANCE), out,
+        rows=len(labels) + 1, row_cost=cell * out.shape[1], workers=workers,
     )  # fmt: skip
     return out
 
@@ -108,6 +119,7 @@ def _vote(
     lab: np.ndarray,
     cells: np.ndarray,
     labels: np.ndarray,
+    trust: np.ndarray,
     cell: int,
     tolerance: np.float32,
     out: np.ndarray,
@@ -116,13 +128,16 @@ def _vote(
 ) -> None:
     """Give each pixel the label for which its four nearest cells cast the most weight.
 
-    A cell's weight is its bilinear share, over `tolerance` plus its squared colour distance.
+    A cell's weight is its bilinear share, with some slack, times its `trust`, over `tolerance`
+    plus its squared colour distance.
     """
     rows, columns = labels.shape
     height, width = out.shape
     # Each pixel's four cells are laid out along a row of pixels, so that the vote vectorises.
     colors = np.empty((4, 3, width), np.float32)
     voters = np.empty((4, width), np.int32)
+    trusts = np.empty((4, width), np.float32)
+    slack = np.float32(_SLACK / cell)
     sides = np.empty((2, width), np.uint32)
     across = np.empty(width, np.float32)
     weights = np.empty((4, width), np.float32)
@@ -135,6 +150,7 @@ def _vote(
             row, side = min(max(lower - 1 + corner // 2, 0), rows - 1), sides[corner % 2]
             for x in range(width):
                 voters[corner, x] = labels[row, side[x]]
+                trusts[corner, x] = trust[row, side[x]]
                 colors[corner, 0, x] = cells[0, row, side[x]]
                 colors[corner, 1, x] = cells[1, row, side[x]]
                 colors[corner, 2, x] = cells[2, row, side[x]]
@@ -142,13 +158,13 @@ def _vote(
         for y in range(max(top, 0), min(top + cell, height)):
             down = np.float32((y + 0.5) / cell + 0.5 - lower)
             for corner in range(4):
-                share = down if corner >= 2 else np.float32(1) - down
-                base = np.float32(0) if corner % 2 else share
+                share = slack + (down if corner >= 2 else np.float32(1) - down)
+                base = share * (slack if corner % 2 else slack + np.float32(1))
                 slope = share if corner % 2 else -share
                 for x in range(width):
                     color = colors[corner, 0, x], colors[corner, 1, x], colors[corner, 2, x]
                     likeness = _likeness(lab, y, x, color, tolerance)
-                    weights[corner, x] = (base + slope * across[x]) * likeness
+                    weights[corner, x] = (base + slope * across[x]) * likeness * trusts[corner, x]
             for x in range(width):
                 ballots = voters[0, x], voters[1, x], voters[2, x], voters[3, x]
                 votes = weights[0, x], weights[1, x], weights[2, x], weights[3, x]
