@@ -10,6 +10,7 @@ from pathlib import Path
 NAMES = (
     "regions",
     "superpixels",
+    "selection",
     "boundaries",
     "real",
     "classes",

@@ -30,7 +30,11 @@ def seeds(pixels, count, space="HSV", levels=4, prior=2, bins=5, iterations=4):
 
 
 CHOICES = {
-    slic: {"compactness": (7, 10, 14, 20), "sigma": (0, 0.5, 1), "min_size_factor": (0.1, 0.3)},
+    slic: {
+        "compactness": (7, 10, 14, 20),
+        "sigma": (0, 0.5, 1, 1.5),
+        "min_size_factor": (0.1, 0.3),
+    },
     seeds: {
         "space": ("HSV", "Lab"),
         "levels": (3, 4),
@@ -39,7 +43,18 @@ CHOICES = {
         "iterations": (10,),
     },
 }
-BEST = {}
+BEST = {
+    (slic, 200): (10, 1.5, 0.1),
+    (slic, 600): (10, 1, 0.1),
+    (slic, 1500): (10, 1, 0.1),
+    (seeds, 200): ("HSV", 4, 4, 12, 10),
+    (seeds, 600): ("Lab", 4, 2, 12, 10),
+    (seeds, 1500): ("Lab", 4, 2, 12, 10),
+}
+
+
+def with_settings(function, values):
+    return partial(function, **dict(zip(CHOICES[function], values, strict=True)))
 
 
 def error(labels, truths):
@@ -73,10 +88,8 @@ def at_count(function, count, photographs):
 def tune():
     photographs = load_full_size("train", every=20)
     for (function, choices), count in itertools.product(CHOICES.items(), COUNTS):
-        trials = [
-            dict(zip(choices, each, strict=True)) for each in itertools.product(*choices.values())
-        ]
-        errors = [at_count(partial(function, **each), count, photographs)[1] for each in trials]
+        trials = list(itertools.product(*choices.values()))
+        errors = [at_count(with_settings(function, each), count, photographs)[1] for each in trials]
         print(function.__name__, count, trials[np.argmin(errors)], flush=True)
 
 
@@ -89,8 +102,8 @@ def main():
             for name, merge in (("Mottle", "learned"), ('`merge="formula"`', "formula"))
         }
         for name, peer in (
-            ("SLIC, tuned", partial(slic, **BEST[slic, count])),
-            ("SEEDS, tuned", partial(seeds, **BEST[seeds, count])),
+            ("SLIC, tuned", with_settings(slic, BEST[slic, count])),
+            ("SEEDS, tuned", with_settings(seeds, BEST[seeds, count])),
             ("SEEDS, as in OpenCV's example", seeds),
         ):
             rows[name] = at_count(peer, count, photographs)

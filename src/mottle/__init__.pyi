@@ -21,6 +21,7 @@ from .io.read import read_image as read_image
 from .io.read import read_labels as read_labels
 from .methods.paper import Paper as Paper
 from .methods.refined import Refined as Refined
+from .regions.adjacency import Adjacency as Adjacency
 from .regions.hierarchy import Hierarchy as Hierarchy
 
 __version__: str

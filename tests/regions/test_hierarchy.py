@@ -4,7 +4,9 @@ import higra
 import numpy as np
 import pytest
 from partitions import assert_nested, assert_regions, assert_same_partition
+from scipy.sparse.csgraph import connected_components
 from skimage import data
+from skimage.graph import RAG
 
 import mottle
 from mottle.regions.hierarchy import Hierarchy
@@ -36,6 +38,43 @@ def test_a_tree_worked_out_on_paper(row):
     assert row.cut(region_size=2).max() == 4
     assert row.cut(2, min_size=2).tolist() == [[1, 1, 1, 2, 2, 2, 2, 2]]
     assert row.cut(4, min_size=4).max() == 1
+
+
+def test_adjacency_worked_out_on_paper(row):
+    found = row.adjacency()
+    assert (found.pairs.tolist(), found.strength.tolist()) == ([[1, 2], [2, 3]], [0.5, 0.75])
+    assert found.to_scipy("strength").toarray().tolist() == [
+        [0, 0.5, 0],
+        [0.5, 0, 0.75],
+        [0, 0.75, 0],
+    ]
+    other = row.adjacency([[2, 1, 1, 2, 2, 0, 4, 4]])
+    graph = other.to_networkx()
+    assert list(graph) == [1, 2, 3, 4]
+    assert list(graph.edges(data=True)) == [(1, 2, {"length": 2, "strength": 0.25})]
+    assert row.adjacency(row.cut(1)).to_scipy().toarray().tolist() == [[0]]
+
+
+def test_adjacency_agrees_with_scikit_image_and_with_the_cuts(hierarchy):
+    regions = hierarchy.cut(60)
+    found = hierarchy.adjacency(regions)
+    assert found.pairs.tolist() == sorted(map(sorted, RAG(regions, connectivity=1).edges))
+    assert found.length.sum() == sum(np.count_nonzero(np.diff(regions, axis=at)) for at in (0, 1))
+    weak = found.to_scipy("strength")
+    weak.data[weak.data > 0.4] = 0
+    groups = connected_components(weak.toarray())[1]
+    assert_same_partition(groups[regions - 1], hierarchy.cut(level=0.4))
+
+
+def test_adjacency_refuses_labels_of_another_image(row, halves):
+    masked = mottle.segment(halves, mask=np.tri(64, dtype=bool)).hierarchy
+    for hierarchy, regions in [
+        (row, row.leaves.T), (row, row.leaves / 2), (row, -row.leaves), (masked, masked.leaves + 1)
+    ]:  # fmt: skip
+        with pytest.raises(mottle.MottleError, match="regions must be"):
+            hierarchy.adjacency(regions)
+    with pytest.raises(mottle.MottleError, match="weight"):
+        row.adjacency().to_scipy("pairs")
 
 
 def test_asking_for_more_than_the_leaves_names_the_remedy(row):

@@ -76,7 +76,7 @@ def count_pixels(planes: Planes) -> tuple[int, int]:
 
 
 def frame_cell(area: int, extent: int) -> int:
-    """The side of the cells on which a whole frame is seen, with `area` valid pixels of `extent`."""
+    """The side of the cells on which a frame is seen, with `area` valid pixels of `extent`."""
     return _on_ladder(math.sqrt(max(area, extent * _LEAST_VALID_SHARE) / FRAME_CELLS))
 
 

@@ -9,12 +9,11 @@ from mottle.compute.jit import kernel
 from mottle.core.image import Planes
 from mottle.regions.cells import SPACING, Grid, count_pixels, frame_cell
 from mottle.regions.costs import load_weights
-from mottle.regions.graph import AREA, LENGTH, ON, RegionGraph, group_borders
+from mottle.regions.graph import AREA, LENGTH, ON, RegionGraph, group_borders, list_pairs
 from mottle.regions.hierarchy import relabel
 from mottle.regions.merging import merge
 from mottle.regions.pieces import connected_pieces
 from mottle.regions.relief import CHROMA_WEIGHT, BorderMaps, map_borders
-from mottle.regions.statistics import list_pairs
 from mottle.regions.superpixels import find_basins
 
 f32 = np.float32
@@ -48,7 +47,7 @@ def find_even_superpixels(planes: Planes, count: int, cost: str, workers: int) -
 
 def _cut_up(basins: np.ndarray, chosen: np.ndarray, side: int) -> np.ndarray:
     """Give the `chosen` basins the labels -1 and -2, in a checkerboard of squares."""
-    rows, columns = np.indices(basins.shape, sparse=True)
+    rows, columns = np.arange(len(basins))[:, None], np.arange(basins.shape[1])
     return np.where(chosen[basins], -1 - (rows // side + columns // side) % 2, basins)
 
 

@@ -48,11 +48,34 @@ def contract(graph: RegionGraph, numbers: np.ndarray) -> RegionGraph:
     return RegionGraph(sums, ends, borders, contacts)
 
 
+def list_pairs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbouring pixels of two labels over 0: those less 1, and the second's (y, x, downward)."""
+    most = np.count_nonzero(labels[1:] != labels[:-1])
+    most += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
+    pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
+    count = _list_pairs(labels, pairs, spots)
+    return pairs[:count], spots[:count]
+
+
 def group_borders(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's place among the distinct ones (-1 for equal ends), and those, low end first."""
     places, ends = np.empty(len(pairs), np.int32), np.empty_like(pairs)
     table = np.full(2 << len(pairs).bit_length(), -1, np.int32)
     return places, ends[: _group_pairs(pairs, table, places, ends)]
+
+
+@kernel
+def _list_pairs(leaves: np.ndarray, pairs: np.ndarray, spots: np.ndarray) -> int:
+    count = 0
+    for y in range(leaves.shape[0]):
+        for down in range(2 if y else 1):
+            line, before = leaves[y, 1 - down :], leaves[y - down]
+            for x in range(len(line)):  # Writing at every pixel is cheaper than a branch.
+                at = np.uint64(count)
+                pairs[at, 0], pairs[at, 1] = before[x] - 1, line[x] - 1
+                spots[at, 0], spots[at, 1], spots[at, 2] = y, x + 1 - down, down
+                count += (before[x] != line[x]) & (before[x] > 0) & (line[x] > 0)
+    return count
 
 
 @kernel

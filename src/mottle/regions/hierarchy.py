@@ -9,7 +9,9 @@ from mottle.compute.jit import helper, kernel
 from mottle.compute.lazy import lazy
 from mottle.compute.threads import run_bands
 from mottle.core.errors import MottleError, check_number
+from mottle.regions.adjacency import Adjacency, check_labels
 from mottle.regions.detail import Detail
+from mottle.regions.graph import list_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +101,27 @@ class Hierarchy:
     def boundary_strength(self) -> np.ndarray:
         """(H, W) float32: the height at which a pixel joins its right and lower neighbours."""
         strength = np.zeros(self.leaves.shape, np.float32)
-        _paint_strength(self.leaves, self.links, self.levels, strength)
+        pairs, spots = list_pairs(self.leaves)
+        y, x, down = spots.T
+        np.maximum.at(strength, (y - down, x - 1 + down), self._join_levels(pairs))
         return strength
+
+    def adjacency(self, regions: np.ndarray | None = None) -> Adjacency:
+        """Which of `regions` (by default, the default cut's) touch, and their borders.
+
+        They may be any cut, `leaves`, or other labels of the image that are 0 where it is masked.
+        """
+        regions = self.cut() if regions is None else check_labels(regions, self.leaves)
+        pairs, spots = list_pairs(regions)
+        y, x, down = spots.T
+        leaves = np.stack([self.leaves[y - down, x - 1 + down], self.leaves[y, x]], axis=1) - 1
+        return Adjacency.of(pairs, self._join_levels(leaves), int(regions.max()))
+
+    def _join_levels(self, pairs: np.ndarray) -> np.ndarray:
+        """The height at which each pair of touching leaves, counted from 0, are first one."""
+        levels = np.zeros(len(pairs), np.float32)
+        _join_levels(self.n_leaves, self.links, self.levels, pairs, levels)
+        return levels
 
     def _count(self, detail: Detail) -> int | None:
         if detail.region_size is None:
@@ -181,11 +202,10 @@ def _look_up(
 
 
 @kernel
-def _paint_strength(
-    leaves: np.ndarray, links: np.ndarray, levels: np.ndarray, strength: np.ndarray
+def _join_levels(
+    count: int, links: np.ndarray, levels: np.ndarray, pairs: np.ndarray, out: np.ndarray
 ) -> None:
     """Union by size keeps the forest shallow; two leaves join at the latest link between them."""
-    count = leaves.max()
     above, sizes = np.arange(count), np.ones(count, np.int64)
     joined_at = np.full(count, len(links))
     for link in range(len(links)):
@@ -198,13 +218,10 @@ def _paint_strength(
             first, second = second, first
         above[first], joined_at[first] = second, link
         sizes[second] += sizes[first]
-    height, width = leaves.shape
-    for y in range(height):
-        for x in range(width):
-            for other in (leaves[y, min(x + 1, width - 1)], leaves[min(y + 1, height - 1), x]):
-                first, second = leaves[y, x] - 1, other - 1
-                while first != second and min(first, second) >= 0:
-                    if joined_at[first] > joined_at[second]:
-                        first, second = second, first
-                    strength[y, x] = max(strength[y, x], levels[joined_at[first]])
-                    first = above[first]
+    for pair in range(len(pairs)):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        while first != second:
+            if joined_at[first] > joined_at[second]:
+                first, second = second, first
+            out[pair] = levels[joined_at[first]]
+            first = above[first]

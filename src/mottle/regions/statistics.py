@@ -6,7 +6,7 @@ from mottle.compute.jit import helper, kernel
 from mottle.compute.threads import run_each
 from mottle.regions import graph as column
 from mottle.regions.cells import GRAIN
-from mottle.regions.graph import GROUP, RegionGraph, group_borders
+from mottle.regions.graph import GROUP, RegionGraph, group_borders, list_pairs
 from mottle.regions.relief import Relief, steepness
 
 
@@ -15,15 +15,6 @@ def build_graph(leaves: np.ndarray, relief: Relief, workers: int) -> tuple[Regio
     jobs = (_describe_borders, _describe_regions)
     (ends, borders), (sums, areas) = run_each(lambda job: job(leaves, relief), jobs, workers)
     return RegionGraph(sums, ends, borders, ends), areas
-
-
-def list_pairs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Neighbouring pixels of two labels over 0: those less 1, and the second's (y, x, downward)."""
-    most = np.count_nonzero(labels[1:] != labels[:-1])
-    most += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
-    pairs, spots = np.empty((most + 1, 2), np.int32), np.empty((most + 1, 3), np.int32)
-    count = _list_pairs(labels, pairs, spots)
-    return pairs[:count], spots[:count]
 
 
 def _describe_regions(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
@@ -132,20 +123,6 @@ def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int)
         total[np.uint64(first + channel)] += value
         norm += value * value
     return norm
-
-
-@kernel
-def _list_pairs(leaves: np.ndarray, pairs: np.ndarray, spots: np.ndarray) -> int:
-    count = 0
-    for y in range(leaves.shape[0]):
-        for down in range(2 if y else 1):
-            line, before = leaves[y, 1 - down :], leaves[y - down]
-            for x in range(len(line)):  # Writing at every pixel is cheaper than a branch.
-                at = np.uint64(count)
-                pairs[at, 0], pairs[at, 1] = before[x] - 1, line[x] - 1
-                spots[at, 0], spots[at, 1], spots[at, 2] = y, x + 1 - down, down
-                count += (before[x] != line[x]) & (before[x] > 0) & (line[x] > 0)
-    return count
 
 
 @kernel

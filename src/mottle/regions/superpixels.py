@@ -59,10 +59,11 @@ def _enlarge(
 ) -> np.ndarray:
     """A cell on a ridge lies on both sides of the border, so its vote counts for less."""
     cell, trust = relief.grid.cell, (height + _LEAST_HEIGHT) ** -2
-    out = np.empty(relief.lab.shape[1:], np.int32)
+    _, rows, columns = relief.lab.shape
+    out = np.empty((rows, columns), np.int32)
     run_bands(
         _vote, relief.lab, relief.cells, labels, trust, cell, np.float32(_COLOR_TOLERANCE), out,
-        rows=len(labels) + 1, row_cost=cell * out.shape[1], workers=workers,
+        rows=len(labels) + 1, row_cost=cell * columns, workers=workers,
     )  # fmt: skip
     return out
 
