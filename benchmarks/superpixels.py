@@ -22,7 +22,7 @@ cv2.setNumThreads(1)
 
 
 def seeds(pixels, count, space="HSV", levels=4, prior=2, bins=5, iterations=4):
-    """The defaults are those of OpenCV's own example."""
+    """The defaults are quick, and the tuned settings more accurate."""
     height, width, _ = pixels.shape
     found = cv2.ximgproc.createSuperpixelSEEDS(width, height, 3, count, levels, prior, bins)
     found.iterate(cv2.cvtColor(pixels, getattr(cv2, f"COLOR_RGB2{space}")), iterations)
@@ -104,7 +104,7 @@ def main():
         for name, peer in (
             ("SLIC, tuned", with_settings(slic, BEST[slic, count])),
             ("SEEDS, tuned", with_settings(seeds, BEST[seeds, count])),
-            ("SEEDS, as in OpenCV's example", seeds),
+            ("SEEDS, with 5 bins and 4 iterations", seeds),
         ):
             rows[name] = at_count(peer, count, photographs)
         for name, (_, wrong, ms, largest) in rows.items():

@@ -1,6 +1,6 @@
 """Train the merge cost on the borders that merging meets: by the formula, then by itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -19,12 +19,14 @@ from mottle.regions.merging import merge
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
+from training.drawn import make_graphic, make_parcels, make_specks
 from training.examples import Example, vary
 from training.synthetic import make_micrograph, make_mosaic
 
-_VARIATIONS, _MOSAICS, _MICROGRAPHS = 5, 400, 80
-# What a generated picture counts for beside a photograph: it trades mosaics against photographs.
-_GENERATED_WEIGHT = 0.7
+_VARIATIONS, _MOSAICS = 5, 400
+_THINGS = {make_parcels: 200, make_specks: 200, make_micrograph: 120, make_graphic: 100}
+# What a mosaic and a picture of plain things count for beside a photograph, at its expense.
+_MOSAIC_WEIGHT, _THINGS_WEIGHT = 0.4, 0.3
 _BATCH, _LEARNING_RATE = 2048, 0.005
 # A border is kept as a sample with a chance of its smaller side's share of the frame over this.
 _COMMON_SHARE = 0.006
@@ -48,8 +50,8 @@ class _Recipe:
 
 # Few photographs decide few large merges, so wider members and less noise overfit on them.
 _MEMBER, _GENERATED_MEMBER = _Recipe((16, 8), 0.2, 1500), _Recipe((32, 16), 0.1, 2500)
-# A narrower student costs less time, and fails to imitate both teachers.
-_STUDENT = _Recipe((48, 24), 0.0, 12000)
+# A narrower student costs less time, and fails to imitate all its teachers.
+_STUDENT = _Recipe((64, 32), 0.0, 16000)
 # A teacher is the mean of this many members, which evens out the luck of their starts.
 _MEMBERS, _GENERATED_MEMBERS = 10, 4
 
@@ -71,20 +73,25 @@ def train_cost(
 ) -> dict[str, np.ndarray]:
     """The perceptron's weights, for regions that the border `network` describes.
 
-    It imitates one teacher on photographs and another on generated pictures. A single teacher
-    would compromise between the two, since a change of texture means far more in a mosaic.
+    It imitates three teachers: on photographs, on mosaics and on pictures of plain things. A single
+    teacher would compromise, since a change of texture means far more in a mosaic, and a faint edge
+    far more between fields.
     """
-    natural, generated = (
+    natural, mosaics, things = (
         [_describe(example, network) for example in track(examples, "Region graphs")]
         for examples in _draw_examples(photographs, swatches, rng)
     )
-    both = natural + generated
-    rough = _fit(*_sample(both[::2], _fit(*_sample(both[::6], None, rng)), rng))
+    every = natural + mosaics + things
+    rough = _fit(
+        *_sample(every[::2], _fit(*_sample(every[::6], None, rng)), rng), _GENERATED_MEMBER
+    )
     lessons = (
-        _teach(_sample(natural, rough, rng), _MEMBER, _MEMBERS, 1),
-        _teach(
-            _sample(generated, rough, rng), _GENERATED_MEMBER, _GENERATED_MEMBERS, _GENERATED_WEIGHT
-        ),
+        _teach(_sample(scenes, rough, rng), *teacher)
+        for scenes, *teacher in (
+            (natural, _MEMBER, _MEMBERS, 1),
+            (mosaics, _GENERATED_MEMBER, _GENERATED_MEMBERS, _MOSAIC_WEIGHT),
+            (things, _GENERATED_MEMBER, _GENERATED_MEMBERS, _THINGS_WEIGHT),
+        )
     )
     return _fit(*_join(lessons), _STUDENT)
 
@@ -110,15 +117,16 @@ def _teach(samples: _Samples, recipe: _Recipe, members: int, weight: float) -> _
 
 def _draw_examples(
     photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator
-) -> tuple[list[Example], list[Example]]:
-    """Variations on the photographs, and generated pictures."""
+) -> Iterator[list[Example]]:
+    """Variations on the photographs, then mosaics, then pictures of plain things."""
 
     def scale() -> float:  # One in ten is a thumbnail, on which cells are single pixels.
         return rng.uniform(0.15, 0.5) if rng.random() < 0.1 else rng.uniform(0.66, 1.1)
 
-    varied = [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
-    makers = [make_mosaic] * _MOSAICS + [make_micrograph] * _MICROGRAPHS
-    return varied, [make(swatches, round(480 * scale()), rng) for make in makers]
+    yield [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
+    for counts in ({make_mosaic: _MOSAICS}, _THINGS):
+        makers = (make for make, count in counts.items() for _ in range(count))
+        yield [make(swatches, round(480 * scale()), rng) for make in makers]
 
 
 def _describe(example: Example, network: Mapping[str, np.ndarray]) -> _Scene:

@@ -30,7 +30,7 @@ def cut_swatches(photographs: list[Example]) -> list[np.ndarray]:
 def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
     """A few textures, with straight or winding borders. Often only texture tells them apart."""
     count = int(rng.integers(1, 13))
-    layout = _voronoi(side, count, rng)
+    layout = voronoi(side, count, rng)
     sameness, shade = rng.choice([0, 0.8, 1, 1]), rng.uniform(80, 170, 3)
     contrast, woven_share = rng.uniform(6, 30), rng.choice([0, 0.5, 1, 1])
     pixels = np.empty((side, side, 3), np.float32)
@@ -39,11 +39,11 @@ def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator)
         if rng.random() < woven_share:
             texture = contrast * _weave(side, rng)[inside, None]
         else:
-            texture = _tile(swatches[choice], inside, rng) - mean
+            texture = tile(swatches[choice], inside, rng) - mean
             texture *= (contrast / (texture.std() + 2)) ** sameness if len(texture) else 1
         pixels[inside] = texture * rng.uniform(0.8, 1.3) + mean + sameness * (shade - mean)
-    pixels += _smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 6)
-    return _photograph(pixels, layout, rng)
+    pixels += smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 6)
+    return finish(pixels, layout, rng)
 
 
 def _weave(side: int, rng: np.random.Generator) -> np.ndarray:
@@ -73,7 +73,7 @@ def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Genera
     """Grains that fill the frame, or particles in a matrix: nearly flat, with seams or rims."""
     across = np.exp(rng.uniform(np.log(1.3), np.log(max(side / 30, 2))))
     grains = rng.random() < 0.4
-    layout = _voronoi(side, round(across**2), rng)
+    layout = voronoi(side, round(across**2), rng)
     colors = rng.normal(0, 40, (layout.max() + 2, 1)) + rng.normal(0, 15, (layout.max() + 2, 3))
     if grains:
         shades = colors[layout]
@@ -87,14 +87,12 @@ def make_micrograph(swatches: list[np.ndarray], side: int, rng: np.random.Genera
     seams = ndimage.morphological_gradient(layout, int(rng.integers(2, 5))) > 0
     shades[seams] += rng.choice([0, 0, -1, -1, 1]) * rng.uniform(30, 80)
     swatch = swatches[rng.integers(len(swatches))]
-    texture = _tile(swatch - swatch.mean(axis=(0, 1)), np.ones_like(seams), rng) / (
-        swatch.std() + 5
-    )
+    texture = tile(swatch - swatch.mean(axis=(0, 1)), np.ones_like(seams), rng) / (swatch.std() + 5)
     shades += texture.reshape(shades.shape) * rng.uniform(0, 12)
-    shades += _smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 12)
+    shades += smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 12)
     shades = ndimage.gaussian_filter(shades - shades.mean(), (*[rng.uniform(0.3, 1.6)] * 2, 0))
     shades += rng.standard_normal((side, side, 1)) * rng.uniform(0, 10)
-    return _photograph(rng.uniform(90, 160) + shades * rng.uniform(0.35, 1.2), layout, rng)
+    return finish(rng.uniform(90, 160) + shades * rng.uniform(0.35, 1.2), layout, rng)
 
 
 def _particles(cells: np.ndarray, across: float, rng: np.random.Generator) -> np.ndarray:
@@ -102,7 +100,7 @@ def _particles(cells: np.ndarray, across: float, rng: np.random.Generator) -> np
     side = len(cells)
     size = side / across
     if rng.random() < 0.4:
-        blobs = _smooth_noise(side, round(1.5 * across) + 2, rng) > rng.uniform(0.2, 0.9)
+        blobs = smooth_noise(side, round(1.5 * across) + 2, rng) > rng.uniform(0.2, 0.9)
         return ndimage.label(blobs)[0]
     inside = ndimage.morphological_gradient(cells, 3) == 0
     inside &= (rng.random(cells.max() + 1) < rng.uniform(0.4, 1.3))[cells]
@@ -111,19 +109,21 @@ def _particles(cells: np.ndarray, across: float, rng: np.random.Generator) -> np
     return ndimage.label(cores.any() & (ndimage.distance_transform_edt(~cores) <= rounding))[0]
 
 
-def _smooth_noise(side: int, knots: int, rng: np.random.Generator) -> np.ndarray:
+def smooth_noise(side: int, knots: int, rng: np.random.Generator) -> np.ndarray:
+    """Normal noise on a grid of `knots` a side, enlarged."""
     noise = PIL.Image.fromarray(rng.standard_normal((knots, knots), np.float32))
     return np.array(noise.resize((side, side), PIL.Image.Resampling.BICUBIC))
 
 
-def _voronoi(side: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    wobble = np.stack([_smooth_noise(side, 6, rng) for _ in range(2)])
+def voronoi(side: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The nearest of `count` random points, perhaps with winding borders."""
+    wobble = np.stack([smooth_noise(side, 6, rng) for _ in range(2)])
     points = np.indices((side, side)) + wobble * side * rng.choice([0, 0.02, 0.05])
     seeds = spatial.KDTree(rng.uniform(0, side, (count, 2)))
     return seeds.query(points.transpose(1, 2, 0))[1]
 
 
-def _tile(swatch: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def tile(swatch: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The swatch, turned and mirrored without end, at the pixels `inside`."""
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -131,7 +131,10 @@ def _tile(swatch: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> n
     return swatch[tuple(np.abs(points % (2 * _SWATCH - 2) - _SWATCH + 1))]
 
 
-def _photograph(pixels: np.ndarray, layout: np.ndarray, rng: np.random.Generator) -> Example:
-    if rng.random() < 0.5:
+def finish(
+    pixels: np.ndarray, layout: np.ndarray, rng: np.random.Generator, grey: float = 0.5
+) -> Example:
+    """As 8 bits, and with this chance in grey."""
+    if rng.random() < grey:
         pixels[:] = pixels.mean(axis=2, keepdims=True)
     return Example(pixels.clip(0, 255).astype(np.uint8), layout[None].astype(np.int16))

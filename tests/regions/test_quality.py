@@ -5,6 +5,7 @@ from partitions import assert_regions, assert_same_partition
 from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage import data as pictures
+from skimage.measure import label
 
 import mottle
 from mottle.evaluation.files import read_maps
@@ -55,6 +56,53 @@ def test_halves_are_two_regions(halves, merge, step):
 def test_a_plain_image_is_one_region(merge, noise):
     image = np.random.default_rng(0).normal(128, noise, (200, 300, 3)).astype(np.uint8)
     assert segment(image, merge).regions.max() == 1
+
+
+@pytest.mark.parametrize("merge", MERGES)
+@pytest.mark.parametrize("side", [64, 100, 256, 512])
+@pytest.mark.parametrize("colors", [[(200, 40, 40), (40, 40, 200)], [(100,) * 3, (125,) * 3]])
+def test_flat_halves_are_two_regions(merge, side, colors):
+    layout = np.indices((side, side))[1] * 2 // side
+    regions = segment(np.array(colors, np.uint8)[layout], merge).regions
+    assert regions.max() == 2
+    assert_same_partition(regions, layout)
+
+
+@pytest.mark.parametrize("merge", MERGES)
+@pytest.mark.parametrize("unit", [5, 11, 30])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_flat_rectangles_are_the_regions(merge, unit, channels):
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(4):
+        layout = np.zeros((24, 32), int)
+        for number in range(1, 8):
+            (top, left), (height, width) = rng.integers(0, (20, 28)), rng.integers(3, 12, 2)
+            layout[top : top + height, left : left + width] = number
+        layout = layout.repeat(unit, axis=0).repeat(unit, axis=1)
+        colors = np.stack([rng.permutation(8) * 35 for _ in range(channels)], axis=1)
+        regions = segment(colors.astype(np.uint8)[layout], merge).regions
+        scores.append(score(regions, label(layout + 1, connectivity=1)))
+    assert summarize(scores).covering >= 0.98
+
+
+@pytest.mark.parametrize("merge", MERGES)
+def test_four_flat_shapes_are_four_regions(data, merge):
+    assert segment(data / "formats/domain/texture_mosaic_truth.png", merge).regions.max() == 4
+
+
+def test_a_scene_of_fields_gets_its_fields(data):
+    regions = segment(data / "real/fields/images/denmark.tif").regions
+    truth = mottle.read_labels(data / "real/fields/truth/denmark.png")
+    assert score(regions, truth, ignore=0).covering >= 0.6
+
+
+def test_many_particles_leave_their_matrix_whole():
+    rng = np.random.default_rng(0)
+    middles = np.indices((12, 12)).reshape(2, -1).T * 32 + rng.uniform(12, 20, (144, 2))
+    distance, nearest = KDTree(middles).query(np.indices((384, 384)).transpose(1, 2, 0))
+    layout = (nearest + 1) * (distance < 10)
+    image = ndimage.gaussian_filter(60 + 90.0 * (layout > 0), 1) + rng.normal(0, 5, layout.shape)
+    assert score(segment(image.astype(np.uint8)).regions, layout).covering > 0.9
 
 
 def test_one_texture_is_one_region():
@@ -128,6 +176,27 @@ def test_a_small_region_size_finds_the_grains_of_a_large_micrograph(merge):
     image, layout = grains(1200, 3000)
     regions = segment(image, merge, region_size=layout.size // 3000).regions
     assert score(regions, layout).covering > 0.85
+
+
+@pytest.mark.parametrize("method", ["refined", "paper", mottle.Refined(merge="formula")])
+def test_an_even_sea_leaves_the_lands_regions_of_a_size_alone(method):
+    land, layout = grains(300, 200)
+    sea = np.random.default_rng(0).normal((20, 50, 90), 2, (300, 900, 3)).astype(np.uint8)
+    alone, beside = (
+        mottle.segment(image, method=method, region_size=450).regions
+        for image in (land, np.hstack([land, sea]))
+    )
+    assert score(alone, layout).covering > 0.85
+    assert score(beside[:, :300], alone).covering > 0.9
+    assert len(np.unique(beside[:, 310:])) == 1
+
+
+def test_a_hierarchy_of_one_size_gives_others():
+    hierarchy = segment(pictures.immunohistochemistry(), region_size=400).hierarchy
+    np.testing.assert_array_equal(hierarchy.cut(region_size=400), hierarchy.cut())
+    fine, usual, coarse = (hierarchy.cut(region_size=size).max() for size in (200, 400, 800))
+    assert 1.4 < fine / usual < 2.8
+    assert 1.4 < usual / coarse < 2.8
 
 
 @pytest.mark.parametrize("method", ["refined", "paper"])

@@ -196,6 +196,18 @@ def test_merging_stops_at_a_level_and_leaves_frozen_regions_alone(graph):
     assert not frozen[merges.links].any()
 
 
+def test_a_region_waits_for_its_cheapest_border(graph, monkeypatch):
+    """In the row 0 1 2 3, region 2 must not join 3 while 1 is busy with 0."""
+    ends = np.array([[0, 1], [1, 2], [2, 3]], np.int32)
+    row = replace(
+        graph, sums=graph.sums[[0] * 4], ends=ends, contacts=ends, borders=graph.borders[:3]
+    )
+    by_first_leaf = np.array([0.1, 0.2, 0.9], np.float32)
+    monkeypatch.setattr("mottle.regions.merging._PACE", ((0, 1.0),))
+    merges = merge(row, lambda graph: by_first_leaf[graph.contacts[:, 0]], frame_area=1e9)
+    np.testing.assert_array_equal(merges.levels, by_first_leaf)
+
+
 def test_a_background_with_many_holes_merges_in_few_rounds(graph):
     count = 5000
     sums = graph.sums[np.zeros(count + 1, int)]

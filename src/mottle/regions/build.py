@@ -21,7 +21,11 @@ from mottle.regions.superpixels import find_superpixels
 def build_hierarchy(
     planes: Planes, detail: Detail, cost: str, workers: int, pieces: np.ndarray | None = None
 ) -> Hierarchy:
-    """Merge superpixels by the `cost` of that name. Given `pieces` become the default cut."""
+    """Merge superpixels by the `cost` of that name.
+
+    Given `pieces` become the default cut, unless a size is named.
+    """
+    pieces = None if detail.region_size else pieces
     grid, weights = _choose_grid(planes, detail), load_weights(cost)
     relief = survey(planes, grid, weights, workers)
     leaves = find_superpixels(relief, workers)
@@ -31,7 +35,9 @@ def build_hierarchy(
     merge_all = partial(merge, cost=MergeCost(grid, weights), frame_area=grid.frame_area)
     if pieces is None:
         merges = merge_all(graph)
-        return Hierarchy(leaves, areas, merges.links, merges.levels, DEFAULT_LEVEL, workers)
+        return Hierarchy(
+            leaves, areas, merges.links, merges.levels, DEFAULT_LEVEL, workers, detail.region_size
+        )
     owners = np.zeros(len(areas) + 1, np.int32)
     owners[leaves] = pieces
     links, levels = _merge_through(graph, owners[1:], merge_all)

@@ -1,7 +1,7 @@
 """The grid of square cells on which regions are found, and the image averaged on it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,8 +56,19 @@ class Grid:
         cell = max(1, min(frame_cell(area, extent), int(math.sqrt(size / _REGION_CELLS))))
         side = min(math.sqrt(size / _REGION_SUPERPIXELS), math.sqrt(area / _FRAME_SUPERPIXELS))
         spacing = max(1, min(SPACING, round(side / cell)))
-        frame_area = min(area, size * _REGIONS_IN_FRAME) if detail.region_size else area
-        return cls(cell, spacing, frame_area, detail.region_size is not None)
+        if detail.region_size is None:
+            return cls(cell, spacing, area)
+        return cls(cell, spacing, min(area, size * _REGIONS_IN_FRAME), is_sized=True).made_odd()
+
+    def made_odd(self, most_cell: int | None = None) -> "Grid":
+        """The grid for tiles, which a named size uses in memory too, so that the two agree.
+
+        Borders lean to the edges of cells and blocks. Odd sides put those on seams only by chance.
+        """
+        cell = min(self.cell | 1, most_cell or self.cell | 1)
+        return replace(
+            self, cell=cell, spacing=min(self.spacing * self.cell // cell, self.spacing) | 1
+        )
 
     def checked(self, area: int) -> "Grid":
         """Itself, if the superpixels of `area` pixels fit in memory."""

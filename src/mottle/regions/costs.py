@@ -15,12 +15,13 @@ from mottle.regions.graph import RegionGraph
 DEFAULT_LEVEL = 0.5
 # These put each formula's best cut at the default level.
 _THINGS_OFFSET, _TEXTURES_OFFSET, _SHADES_OFFSET = 1.66, 4.15, -1.5
+_FLATS_OFFSET, _GRAINS_OFFSET = -0.5, -0.6
 # Past this log variance of a frame's colours, texture alone says less and less. Higher parts more
 # textures, and splits more of the grass, fur and foliage of photographs.
 _ONE_SHADE = 4.5
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
-_SMALL_THINGS, _USUAL_SHARE = 0.12, -2.8
+_SMALL_THINGS, _USUAL_SHARE = 0.08, -4.5
 WEIGHTS_FILE = "weights.npz"
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
 
@@ -51,7 +52,9 @@ class MergeCost:
         """The costs of one batch of `gather_evidence`."""
         border, smaller, larger = name_facts(facts)
         if self.weights is None:
-            odds = _two_things(border, smaller, larger)
+            odds = np.maximum(
+                *(rule(border, smaller, larger) for rule in (_two_things, _two_flats))
+            )
         else:
             smallness = _USUAL_SHARE - smaller.share_of_frame
             odds = perceptron(facts, self.weights) + _SMALL_THINGS * smallness
@@ -87,6 +90,18 @@ def _two_shades(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) 
     return 0.7 * separation + 0.6 * smaller.share_of_frame + _SHADES_OFFSET
 
 
+def _two_flats(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+    """Areas of flat colour with a step between them, however faint, as in a drawing."""
+    gap = np.log(np.exp(2 * border.lightness_gap) + np.exp(border.chroma_gap)) / 2
+    step = np.log(np.exp(border.close_lightness_contrast) + np.exp(border.close_chroma_contrast))
+    variance = sum(
+        np.exp(side.lightness_variance) + np.exp(side.chroma_variance) for side in (smaller, larger)
+    )
+    difference = np.minimum(step, gap) + gap - np.log(variance) / 2
+    flatness = 2 * (smaller.flatness + larger.flatness)
+    return difference + flatness + 0.5 * smaller.share_of_frame + _FLATS_OFFSET
+
+
 def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
     """A product of powers: large regions, strong borders and unlike contents stay apart."""
     histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
@@ -101,7 +116,7 @@ def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) 
 def _two_grains(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
     """Added to either cost when a size is named: plain edges count, and sizes should be alike."""
     size = 0.4 * smaller.share_of_frame + 0.2 * larger.share_of_frame
-    return border.slope + 0.5 * _contrast(border) + size - 2
+    return border.slope + 0.5 * _contrast(border) + size + _GRAINS_OFFSET
 
 
 def _contrast(border: BorderFacts) -> np.ndarray:

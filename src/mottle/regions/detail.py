@@ -7,7 +7,7 @@ from mottle.core.errors import MottleError, check_count
 
 @dataclass(frozen=True)
 class Detail:
-    """A region count or a typical area in pixels, and a least area. None is "choose for me"."""
+    """A count or a scale of regions, as an area in pixels, and a least area. None is "choose"."""
 
     n_regions: int | None = None
     region_size: int | None = None

@@ -23,6 +23,7 @@ _BASINS = 6
 _LARGEST = 3
 # A chance of a border and a squared colour distance under these say little. Higher evens out sizes.
 _FAINT_CHANCE, _FAINT_COLOR = f32(0.05), f32(3)
+_ANY_FINITE = float(np.finfo(f32).max)
 # The sums of a basin: its area, then L, a and b.
 _L, _A, _B, _N_SUMS = range(AREA + 1, AREA + 5)
 
@@ -41,7 +42,14 @@ def find_even_superpixels(planes: Planes, count: int, cost: str, workers: int) -
         in_squares = _cut_up(basins, np.insert(too_large, 0, False), int(math.sqrt(size)))
         basins, n_basins = connected_pieces(in_squares, workers)
         graph = _describe(basins, n_basins, maps)
-    merges = merge(graph, partial(_costs, _LARGEST * size), area, stop=1e30, fewest=count)
+    merges = merge(
+        graph,
+        partial(_costs, _LARGEST * size),
+        area,
+        stop=_ANY_FINITE,
+        fewest=count,
+        patience=np.inf,
+    )
     return relabel(basins, np.insert(merges.owners + 1, 0, 0), workers)
 
 

@@ -34,6 +34,7 @@ class RegionFacts(NamedTuple):
     texture_variance: Any
     grain: Any
     gradient: Any
+    flatness: Any  # The root of the share of its cells that have no gradient to speak of.
     inner_chance: Any
     outline_chance: Any
     weakest_border: Any
@@ -160,6 +161,7 @@ def _profile(
             texture_variance=_texture_variance(means),
             grain=means[column.GRAIN] + f32(0.3),
             gradient=means[column.GRADIENT] + f32(1),
+            flatness=means[column.GRADIENT_BINS] + f32(0.1),
             inner_chance=means[column.CHANCE] + _TINY,
             outline_chance=outline[_OUTLINE_CHANCE] / max(outline[_OUTLINE_LENGTH], f32(1)) + _TINY,
             weakest_border=f32(1) - outline[_WEAKNESS] + _TINY,

@@ -13,6 +13,9 @@ from mottle.regions.adjacency import Adjacency, check_labels
 from mottle.regions.detail import Detail
 from mottle.regions.graph import list_pairs
 
+# With a level's odds raised by this power of a size, a cut is about as fine as if built for it.
+_ODDS_PER_SIZE = 1.25
+
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
@@ -31,6 +34,8 @@ class Hierarchy:
         The height of each merge, rising from 0 to 1.
     level : float
         The height of the default cut.
+    region_size : int or None
+        The size of the things that it was built to find, if one was named.
     """
 
     leaves: np.ndarray
@@ -39,6 +44,7 @@ class Hierarchy:
     levels: np.ndarray
     level: float
     workers: int = 1
+    region_size: int | None = None
 
     @property
     def n_leaves(self) -> int:
@@ -65,9 +71,10 @@ class Hierarchy:
     ) -> np.ndarray:
         """Label the image at one level of detail, 1..R in the order of the lowest leaves.
 
-        Give at most one of `n_regions`, `region_size` (the mean area, in pixels) and `level`
-        (merges at or below it are made). The mask and connectivity come first, then `min_size`,
-        then the count, which is otherwise exact up to `n_leaves`.
+        Give at most one of `n_regions`, `region_size` and `level` (merges at or below it are
+        made). The mask and connectivity come first, then `min_size`, then the count, which is
+        otherwise exact up to `n_leaves`. `region_size` is the scale of the things, as in `segment`,
+        if the hierarchy was built with one. If not, it can only set the mean area, in pixels.
         """
         detail = Detail(n_regions, region_size, min_size)
         numbers = self.number_leaves(detail, level)
@@ -87,15 +94,15 @@ class Hierarchy:
         """The region number of each value of `leaves` (so 0 comes first) in one cut."""
         splits = self.splits(detail.min_size)
         count = self._count(detail)
+        if level is not None and not detail.is_free:
+            raise MottleError("give level or a count or size of regions, not both")
         if count is None:
-            level = self.level if level is None else level
+            level = self._level_for(detail.region_size) if level is None else level
             check_number("level", level, least=0, most=1)
             undone = splits[self.levels[splits] > level]
-        elif level is None:
+        else:
             n_pieces = self.n_leaves - len(self.links)
             undone = splits[max(0, len(splits) - max(0, count - n_pieces)) :]
-        else:
-            raise MottleError("give level or a count or size of regions, not both")
         return number_groups(self.n_leaves, np.delete(self.links, undone, axis=0))
 
     def boundary_strength(self) -> np.ndarray:
@@ -124,9 +131,15 @@ class Hierarchy:
         return levels
 
     def _count(self, detail: Detail) -> int | None:
-        if detail.region_size is None:
+        if detail.region_size is None or self.region_size is not None:
             return detail.n_regions
         return round(self.leaf_areas.sum() / detail.region_size)
+
+    def _level_for(self, region_size: int | None) -> float:
+        if region_size is None or self.region_size is None:
+            return self.level
+        raised = self.level * (region_size / self.region_size) ** _ODDS_PER_SIZE
+        return raised / (raised + 1 - self.level)
 
     @lazy
     def _tree(self) -> tuple[np.ndarray, np.ndarray]:

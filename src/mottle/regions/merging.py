@@ -11,10 +11,13 @@ from mottle.regions.hierarchy import number_groups
 
 # With more than this many regions in a frame, a round considers this many borders for each.
 # Larger rounds are faster; smaller ones decide on fresher statistics.
-_PACE = ((200, 0.9), (40, 0.45), (0, 0.15))
+_PACE = ((200, 0.9), (40, 0.45), (0, 0.3))
 # A region may take in any number of neighbours in one round if they are this much smaller.
 # Otherwise a background with many holes would need a round for each.
 _SPECK_RATIO = 32
+# A region whose cheapest border must wait for the next round takes none that costs this much more.
+# Otherwise, among many things, their background joins them before it has joined itself.
+_PATIENCE = 0.05
 _FREE, _HOST, _TAKEN, _WAITING = range(4)
 
 
@@ -37,6 +40,7 @@ def merge(
     heights: np.ndarray | None = None,
     stop: float = 1.0,
     fewest: int = 1,
+    patience: float = _PATIENCE,
 ) -> Merges:
     """Merge until no border costs `stop` or less, or until only the `fewest` regions are left.
 
@@ -56,7 +60,7 @@ def merge(
         chosen, reached = np.empty(count, np.int64), np.empty(count, np.float32)
         made = _choose(
             _rising(costs), costs, graph.ends, graph.sums, max(1, int(pace * count)), stop,
-            frozen * np.uint8(_WAITING), heights, chosen, reached,
+            patience, frozen * np.uint8(_WAITING), heights, chosen, reached,
         )  # fmt: skip
         if not made:
             break
@@ -65,7 +69,8 @@ def merge(
         levels.append(reached[:made])
         numbers = number_groups(count, graph.ends[chosen[:made]])[1:] - 1
         graph, owners, count = contract(graph, numbers), numbers[owners], count - made
-        heights, frozen = _carry(heights, numbers, count), _carry(frozen, numbers, count)
+        heights = _carry(heights, numbers, count)
+        frozen = np.bincount(numbers[frozen], minlength=count) > 0
     order = _rising(all_levels := np.concatenate(levels))
     return Merges(np.concatenate(links)[order], all_levels[order], graph, owners)
 
@@ -91,13 +96,14 @@ def _choose(
     sums: np.ndarray,
     quota: int,
     stop: float,
+    patience: float,
     states: np.ndarray,
     heights: np.ndarray,
     chosen: np.ndarray,
     levels: np.ndarray,
 ) -> int:
     """Pick, from the `quota` cheapest borders, those that share no region, and raise `heights`."""
-    made = 0
+    made, cheapest = 0, np.full(len(states), np.inf, np.float32)
     for border in order:
         if quota == 0 or costs[border] > stop:
             break
@@ -109,6 +115,10 @@ def _choose(
                 states[end] = _WAITING if states[end] == _FREE else states[end]
             continue
         quota -= 1
+        for end in (small, large):
+            cheapest[end] = min(cheapest[end], costs[border])
+        if costs[border] > min(cheapest[small], cheapest[large]) + patience:
+            continue
         speck = states[large] == _HOST and sums[small, AREA] * _SPECK_RATIO < sums[large, AREA]
         if states[small] == _FREE and (states[large] == _FREE or speck):
             states[small], states[large] = _TAKEN, _HOST

@@ -25,7 +25,7 @@ def absorb_small(labels: np.ndarray, min_size: int, workers: int = 1) -> tuple[n
     runs = _Runs.of(labels, workers)
     numbers, count = runs.number()
     areas = np.bincount(numbers, runs.lengths, count + 1).astype(np.int64)
-    borders = runs.borders(numbers)
+    borders = runs.borders(numbers, areas < min_size)
     owners = np.arange(count + 1, dtype=np.int32)
     limit = 1
     while limit < min(min_size, labels.size):
@@ -80,10 +80,10 @@ class _Runs:
         numbers = np.arange(len(self.ends), dtype=np.int32)
         return numbers, _number_runs(self.firsts, self.ends, self.values, numbers)
 
-    def borders(self, numbers: np.ndarray) -> np.ndarray:
-        """Rows of (piece, piece, length) for the stretches of border between pieces."""
+    def borders(self, numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Rows of (piece, piece, length) for the stretches of border of the `wanted` pieces."""
         borders = np.empty((3 * len(numbers), 3), np.int32)
-        return borders[: _find_borders(self.firsts, self.ends, numbers, borders)]
+        return borders[: _find_borders(self.firsts, self.ends, numbers, wanted, borders)]
 
     def paint(self, numbers: np.ndarray, workers: int) -> np.ndarray:
         out = np.empty(self.shape, np.int32)
@@ -153,22 +153,23 @@ def _number_runs(
 
 @kernel
 def _find_borders(
-    firsts: np.ndarray, ends: np.ndarray, numbers: np.ndarray, borders: np.ndarray
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    numbers: np.ndarray,
+    wanted: np.ndarray,
+    borders: np.ndarray,
 ) -> int:
     count = 0
     for y in range(len(firsts) - 1):
         for run in range(firsts[y] + 1, firsts[y + 1]):
-            borders[count, 0], borders[count, 1], borders[count, 2] = (
-                numbers[run - 1],
-                numbers[run],
-                1,
-            )
-            count += min(numbers[run - 1], numbers[run]) > 0
+            left, right = numbers[run - 1], numbers[run]
+            borders[count, 0], borders[count, 1], borders[count, 2] = left, right, 1
+            count += (min(left, right) > 0) & (wanted[left] | wanted[right])
         above, below, x = firsts[max(y - 1, 0)], firsts[y], 0
         while above < firsts[y]:
             upper, lower, end = numbers[above], numbers[below], min(ends[above], ends[below])
             borders[count, 0], borders[count, 1], borders[count, 2] = upper, lower, end - x
-            count += (upper != lower) & (min(upper, lower) > 0)
+            count += (upper != lower) & (min(upper, lower) > 0) & (wanted[upper] | wanted[lower])
             above, below, x = above + (ends[above] == end), below + (ends[below] == end), end
     return count
 

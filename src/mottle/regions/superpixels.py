@@ -58,7 +58,7 @@ def _enlarge(
     labels: np.ndarray, height: np.ndarray, relief: BorderMaps, workers: int
 ) -> np.ndarray:
     """A cell on a ridge lies on both sides of the border, so its vote counts for less."""
-    cell, trust = relief.grid.cell, (height + _LEAST_HEIGHT) ** -2
+    cell, trust = relief.grid.cell, 1 / np.square(height + _LEAST_HEIGHT)
     _, rows, columns = relief.lab.shape
     out = np.empty((rows, columns), np.int32)
     run_bands(
