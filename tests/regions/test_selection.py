@@ -74,6 +74,14 @@ def test_masked_pixels_are_never_selected():
         select(hierarchy, inside=(80, 70))
 
 
+def test_a_result_selects_and_gives_its_own_regions_borders(halves):
+    result = mottle.segment(halves, n_regions=5)
+    assert result.select(inside=[(9, 9)]).mean(axis=0).tolist() == [1] * 32 + [0] * 32
+    assert not result.select((0, 0, 64, 64), outside=[(9, 9)])[9, 9]
+    assert result.adjacency().n_regions == 5
+    assert result.adjacency(result.hierarchy.cut(2)).length.tolist() == [64]
+
+
 def test_one_pixel():
     none = np.empty((0, 2), np.int32), np.empty(0, np.float32)
     hierarchy = Hierarchy(np.ones((1, 1), np.int32), np.array([1]), *none, 0.5)

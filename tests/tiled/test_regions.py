@@ -6,6 +6,7 @@ from skimage.segmentation import find_boundaries
 from tiled.scenes import patches, ring, seam_ratio
 
 import mottle
+from mottle.metrics import score
 
 METHODS = ["refined", "paper"]
 
@@ -44,8 +45,20 @@ def test_regions_are_connected_numbered_and_large_enough(method, side, detail, t
     areas = np.bincount(regions.ravel())[1:]
     assert label(regions, connectivity=1).max() == len(areas) == detail.get("n_regions", len(areas))
     assert areas.min() >= detail.get("min_size", 1)
-    if "region_size" in detail:
-        assert areas.mean() == pytest.approx(200, rel=0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_size_gives_the_regions_that_it_gives_in_memory(method, tile_side):
+    tile_side(171)
+    image = patches(343, 513, 50)
+    whole = mottle.segment(image, 4, method=method, region_size=400).regions
+    assert score(tiled_regions(image, 4, method=method, region_size=400), whole).covering > 0.8
+
+
+@pytest.mark.parametrize("name", ["select", "adjacency"])
+def test_what_needs_a_hierarchy_is_refused(name):
+    with pytest.raises(mottle.MottleError, match="crop"):
+        getattr(mottle.segment(da.from_array(patches(64, 64)), 2), name)()
 
 
 def test_regions_never_apply_the_classes(tile_side, monkeypatch):

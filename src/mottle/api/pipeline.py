@@ -87,8 +87,8 @@ def segment(
     n_regions : int, optional
         The number of regions. `result.hierarchy.cut` gives other counts with nothing recomputed.
     region_size : int, optional
-        In place of `n_regions`, the mean area of a region in pixels. It suits grains, cells or
-        fields, whose size does not depend on the frame.
+        In place of `n_regions`, the typical area in pixels of the things to find. It suits grains,
+        cells or fields, whose size does not depend on the frame. Plain areas stay whole.
     min_size : int, optional
         The least area of a region in pixels. It comes before the count.
     rng : int, numpy.random.Generator or None

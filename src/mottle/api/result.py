@@ -24,6 +24,7 @@ from mottle.outputs.kinds import DEFAULT_KINDS
 from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
 from mottle.outputs.products import InMemory, Products
 from mottle.outputs.saving import check_targets, output_paths, write_outputs
+from mottle.regions.adjacency import Adjacency
 from mottle.regions.detail import Detail
 from mottle.regions.hierarchy import Hierarchy
 from mottle.regions.pieces import absorb_small
@@ -122,6 +123,25 @@ class Result:
             return None
         least = self.detail.least_area(share, int(np.count_nonzero(self.classes)))
         return absorb_small(self.classes, least, self._workers)[0]
+
+    def select(self, box: Any = None, *, inside: Any = None, outside: Any = None) -> np.ndarray:
+        """(H, W) bool: one object, from a box around it, clicks, or both.
+
+        Parameters
+        ----------
+        box : (top, left, bottom, right), optional
+            Rows `top:bottom` and columns `left:right`, close around the object.
+        inside, outside : list of (row, column), optional
+            Points that must be selected, and that must not. To correct a selection, call again
+            with one more, in the middle of what is wrong.
+        """
+        from mottle.regions.selection import select
+
+        return select(self.hierarchy, box, inside, outside)
+
+    def adjacency(self, regions: np.ndarray | None = None) -> Adjacency:
+        """Which of `regions` (by default, its own) touch, and each border's length and strength."""
+        return self.hierarchy.adjacency(self.regions if regions is None else regions)
 
     def region_table(self, regions: np.ndarray | None = None) -> Table:
         """Size, shape, mean and class of each of `regions` (by default, its own), as columns.

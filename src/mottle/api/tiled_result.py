@@ -53,6 +53,14 @@ class TiledResult(TiledMaps):
         """Not kept: it grows with the pixels. Segment again for another level of detail."""
         raise MottleError("a tiled result keeps no hierarchy: segment with another region_size")
 
+    def select(self, *_: Any, **__: Any) -> NoReturn:
+        """Refused, since it needs the hierarchy."""
+        raise MottleError("a tiled result cannot select: segment a crop around the object")
+
+    def adjacency(self, *_: Any) -> NoReturn:
+        """Refused, since it needs the hierarchy."""
+        raise MottleError("a tiled result keeps no adjacency: segment a crop that fits in memory")
+
     def region_table(self) -> Table:
         """Size, shape, mean and class of each region, as columns."""
         with self._passes("sums") as done:

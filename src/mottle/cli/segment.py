@@ -40,7 +40,7 @@ class Cutting:
     regions
         The number of regions. By default it suits the image.
     region_size
-        In place of a number, the mean area of a region in pixels.
+        In place of a number, the typical area in pixels of the things to find.
     min_size
         The least area of a region in pixels.
     """

@@ -1,7 +1,7 @@
 """The scale at which a scene's regions are found, and what each stage needs around a tile."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mottle.core.protocols import FittedModel
 from mottle.regions.cells import Grid
@@ -35,15 +35,12 @@ class Plan:
     def choose(cls, model: FittedModel, area: int, detail: Detail) -> "Plan":
         """As in memory, but for the size of the frame, the cells and the superpixels."""
         grid = Grid.choose(min(area, FRAME_AREA) if detail.is_free else area, detail)
-        # Borders lean to the edges of both grids. Odd sizes put those on seams only by chance.
-        cell = min(grid.cell | 1, _MOST_CELL)
-        spacing = min(grid.spacing * grid.cell // cell, grid.spacing) | 1
-        grid = replace(grid, cell=cell, spacing=spacing)
+        grid = grid.made_odd(_MOST_CELL)
         share, piece_size = model.method.min_share, None
         if share is not None and detail.is_free:
             least = detail.least_area(share, grid.frame_area)
             # A tile absorbs only the pieces that its halo shows whole. The cut absorbs the rest.
-            detail, piece_size = Detail(min_size=least), min(least, (4 * cell) ** 2)
+            detail, piece_size = Detail(min_size=least), min(least, (4 * grid.cell) ** 2)
         return cls(grid, detail, model.method.merge, piece_size)
 
     @property

@@ -71,6 +71,7 @@ def number_leaves(whole: Part | None, plan: Plan, order: Sequence[Index]) -> lis
         links=leaves[whole.links[rising]],
         levels=whole.levels[rising],
         level=DEFAULT_LEVEL if plan.piece_size is None else 0.0,
+        region_size=plan.detail.region_size,
     )
     numbers = hierarchy.number_leaves(plan.detail)[1:][leaves]
     return [np.insert(numbers[slice(*whole.spans.get(index, (0, 0)))], 0, 0) for index in order]
