@@ -7,10 +7,12 @@ from .api.pipeline import fit as fit
 from .api.pipeline import segment as segment
 from .api.result import Result as Result
 from .api.superpixels import superpixels as superpixels
+from .api.trainer import Trainer as Trainer
 from .clustering.cmeans import FuzzyPartition as FuzzyPartition
 from .clustering.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .clustering.cmeans import fuzzy_memberships as fuzzy_memberships
 from .core.errors import MottleError as MottleError
+from .core.errors import MottleWarning as MottleWarning
 from .core.georeference import Georeference as Georeference
 from .core.image import Image as Image
 from .core.image import PixelSize as PixelSize

@@ -15,13 +15,16 @@ from mottle import MottleError
 from mottle.api import model_file
 from mottle.core.image import PixelSize
 
-METHODS = ["refined", "paper"]
+METHODS = ["refined", "paper", "strokes"]
 ODD_VALUES = [None, True, -1, 0, 1, 3, 10**6, 10**12, 10**30, 0.5, 1e300, "", "Paper", [], [1], {}]
 
 
 @pytest.fixture(scope="module", params=METHODS)
 def model(request):
-    fitted = mottle.fit(write_fixtures.textures(0), 4, method=request.param)
+    options = {"method": request.param}
+    if request.param == "strokes":
+        options = {"strokes": np.kron([[1, 2], [3, 4]], np.pad(np.eye(32, dtype=int), 16))}
+    fitted = mottle.fit(write_fixtures.textures(0), 4, **options)
     size = PixelSize(0.5, 0.25, "µm")
     return replace(fitted, pixel_size=size, band_names=("r", "g", "b")).join([1, 3], "組織 <b>")
 

@@ -85,7 +85,7 @@ def read_labels(
         colored = samples.shape[2] == 3 and samples.dtype == np.uint8
         if colored and stored.software == SOFTWARE:
             return labels_of_colors(samples)
-        if (samples == first).all():
+        if samples.shape[2] == 1 or (samples == first).all():
             return _whole_numbers(first[..., 0])
         if not colored:
             raise MottleError("a label image has one band, or 8-bit RGB colours")

@@ -22,6 +22,8 @@ _BLUR = 0.8
 # Colours are pooled up to edges of these multiples of the typical step.
 _EDGES = (1, 2, 4)
 _ROUNDS = 3
+# The features begin with so many versions of each plane: plain, blurred and pooled.
+N_COLORS = 2 + len(_EDGES)
 # Steps and grain under these, in units of L, are rounding.
 _LEAST_STEP, _LEAST_GRAIN = 0.02, 0.1
 HALO = max(CELL * (pooling.radius(_ROUNDS) + 3), (blur_radius(_BLUR) + 3) * WIDEST + REACH)

@@ -6,7 +6,6 @@ strokes and by how broad the classes are. Fit a kernel machine, and test it on l
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -38,7 +37,7 @@ _SHIFT_MARGIN = 6.0
 # Scores are pooled up to edges of so many typical steps, and so many more for the broadest classes.
 _EDGE, _EDGE_OF_BREADTH = 0.5, 2.0
 # The softmax is calibrated: sharper with more classes, as far as left-out strokes come out right.
-_SHARPNESS, _SHARPNESS_OF_BITS = 2.4, 2.2
+_SHARPNESS, _SHARPNESS_OF_BITS = 3.0, 2.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +64,7 @@ class Learner:
         """From the marks of each crop, whose keys are class numbers."""
         rng = copy.deepcopy(self._fit.rng)
         marked = Points.sample(marks, rng)
-        shift = self._batch_shift and self._batch_shift * _are_linked(marks)
+        shift = self._batch_shift and self._batch_shift * self._strokes_agree(marked)
         survey = self._survey(shift > 0)
         lesson = Lesson(survey, self._with_rest(marked, n_classes, rng), rng)
         machine = lesson.machine.standardizing(survey.means, survey.spreads)
@@ -115,6 +114,33 @@ class Learner:
         batch = map(self._correction.measure, self._probes.values())
         return shift if Exposure.fit(batch, None, gains=True) else 0.0
 
+    def _strokes_agree(self, marked: Points) -> bool:
+        """Whether classes that several images share come no further apart at one exposure.
+
+        If they share none, their differences may be those of their classes.
+        """
+        images, exposure = self._fit.images, self._exposure
+        sources = np.array([image.source for image in images])[marked.crops]
+        if not exposure or len(np.unique(sources)) < 2:
+            return True
+        values = np.empty((len(images[0].values), len(sources)), np.float32)
+        for crop in np.unique(marked.crops):
+            own = marked.crops == crop
+            values[:, own] = images[crop].values[:, marked.rows[own], marked.columns[own]]
+        raw = self._correction.describer.mix @ values
+        colors: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        for number, source in np.unique([marked.numbers, sources], axis=1).T:
+            own = (marked.numbers == number) & (sources == source)
+            color = raw[:, own].mean(axis=1)
+            line = exposure.line(self._levels.get(source))
+            after = color if line is None else color * line[0] + line[1]
+            colors.setdefault(number, []).append((color, after))
+        shared = [np.var(each, axis=0).sum(axis=1) for each in colors.values() if len(each) > 1]
+        if not shared:
+            return False
+        before, after = np.sqrt(np.mean(shared, axis=0))
+        return bool(after < before + _SLIGHT * np.exp(exposure.levels[1, 0]))
+
     def _survey(self, is_aligned: bool) -> Survey:
         if is_aligned not in self._surveys:
             correction = replace(self._correction, exposure=self._exposure)
@@ -146,16 +172,10 @@ class Learner:
         return StrokeMaps(adapted, planes, self._fit.workers, features if is_known else None)
 
 
-def _are_linked(marks: Sequence[Marks]) -> bool:
-    """Whether images may be matched in exposure: not if each shows classes of its own."""
-    seen = {(each.source, key) for each in marks for key in np.flatnonzero(np.bincount(each.keys))}
-    return len({source for source, _ in seen}) < 2 or max(Counter(k for _, k in seen).values()) > 1
-
-
 def _sharpness(lesson: Lesson) -> float:
     marked, given = lesson.left_out
     accuracy = (np.count_nonzero(marked == given) + 1) / (len(marked) + 2)
-    return _SHARPNESS + _SHARPNESS_OF_BITS * math.log2(len(lesson.numbers)) * accuracy
+    return _SHARPNESS + _SHARPNESS_OF_BITS * math.log2(len(lesson.numbers)) * float(accuracy)
 
 
 def _check(

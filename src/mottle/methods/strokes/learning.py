@@ -3,7 +3,7 @@
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.methods.strokes.features import describe_features
+from mottle.methods.strokes.features import N_COLORS, describe_features
 from mottle.methods.strokes.machine import Examples, Machine
 from mottle.methods.strokes.marks import Points
 from mottle.methods.strokes.survey import Survey
@@ -17,6 +17,9 @@ _BROAD_POWER = 4
 # So many landmarks for each class, and one more for every so many points.
 _PER_CLASS, _POINTS_EACH = 12, 14
 _FOLDS = 3
+# In a few places, classes differ in shape and texture by chance. Beside colour, those count up to
+# this much, and half of that where each class is marked in so many squares of the ring's side.
+_MOST_TRUST, _FEW_PLACES = 1.2, 5
 
 
 class Lesson:
@@ -29,6 +32,10 @@ class Lesson:
         self._examples = Examples(features, self._classes)
         self._unmarked = survey.standardize(survey.sample)
         self._scales, self._is_broad = describe_features(survey.correction.describer.n_planes)
+        is_color = np.arange(len(self._scales)) < N_COLORS * survey.correction.describer.n_planes
+        self._trust = np.where(
+            is_color, 1, _MOST_TRUST / (1 + (_FEW_PLACES / _places(points)) ** 2)
+        )
 
     @lazy
     def breadth(self) -> float:
@@ -37,7 +44,9 @@ class Lesson:
         It is near 0 for membranes, where wide features would only blur, and near 1 for textures.
         """
         points, turns = self._points, np.arange(len(self._classes)) * _TURN
-        machine = self._fit(self._examples.thinned(3), self._unmarked[:, ::4], ~self._is_broad)
+        machine = self._fit(
+            self._examples.thinned(3), self._unmarked[:, ::4], self._trust * ~self._is_broad
+        )
         steps = np.rint(_RING * np.array([np.sin(turns), np.cos(turns)])).astype(int)
         around = self._survey.at(points.crops, points.rows, points.columns, steps)
         around = self._survey.standardize(around)
@@ -50,7 +59,7 @@ class Lesson:
     def machine(self) -> Machine:
         """Fitted on all the points. A feature counts as far as its window lies inside a class."""
         trust = self.breadth ** (self._scales / _RING + _BROAD_POWER * self._is_broad)
-        return self._fit(self._examples, self._unmarked, trust)
+        return self._fit(self._examples, self._unmarked, self._trust * trust)
 
     @lazy
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,3 +77,10 @@ class Lesson:
     def _fit(self, examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> Machine:
         count = _PER_CLASS * examples.n_classes + len(examples.classes) // _POINTS_EACH
         return Machine.fit(examples, unmarked, trust, count, self._rng)
+
+
+def _places(points: Points) -> float:
+    """The mean number of squares in which a class is marked."""
+    squares = points.numbers, points.crops, points.rows // _RING, points.columns // _RING
+    keys = np.ravel_multi_index(squares, [each.max() + 1 for each in squares])
+    return len(np.unique(keys)) / len(np.unique(points.numbers))

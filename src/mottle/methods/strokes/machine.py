@@ -1,7 +1,7 @@
 """Kernel ridge regression from features to one score for each class.
 
 Features are weighted by how well each parts the classes, and cut to their principal axes. A score
-is a weighted sum of `1 / (1 + distance)` to some landmarks, so it fades far from all the strokes.
+is a weighted sum of `1 / (1 + distance)` to some landmarks.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ MOST_AXES, MOST_LANDMARKS = 20, 1024
 _LEAST_AXES = 12
 # A few strokes understate how much a class varies. This share of the image's variance is added.
 _UNSEEN = 0.3
+# A feature that parts the classes almost perfectly is seldom chance, and counts more up to here.
+_MOST_CLARITY = 0.995
 # The unmarked cells' say in the principal axes.
 _UNMARKED = 0.3
 # The distance at which a landmark counts half, in units of the marks' spread.
@@ -119,28 +121,43 @@ class Machine:
         return self.score_points(_mapped(self.axes, features))[:, : features.shape[1]]
 
     def score_points(self, points: np.ndarray) -> np.ndarray:
-        """Scores for points (d, n) on the axes, padded to whole packs."""
-        return _mapped(self.weights, _nearness(self.landmarks, points))
+        """Scores for points (d, n) on the axes. They fade where no landmark is near."""
+        near = _nearness(self.landmarks, points)
+        return _mapped(self.weights, near) * np.square(near.max(axis=0))
 
 
 def _axes(examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """The leading axes of the features, after each is scaled by its signal-to-noise ratio."""
     features, weights, count = examples.features, examples.weights, examples.n_classes
-    means = matmul(examples.members * (weights * count), features.T).T
-    center, between = means.mean(axis=1), means.var(axis=1) + 1e-6
-    within = np.einsum("dn,n->d", np.square(features - means[:, examples.classes]), weights)
-    within += _UNSEEN
-    squares = np.sqrt(between / (between + within)) / within * trust
-    gains = (np.sqrt(squares / (squares @ (between + within))) / _REACH).astype(np.float32)
+    center = np.einsum("dn,n->d", features, weights)
+    centred = features - center[:, None]
+    total = np.einsum("dn,n->d", np.square(centred), weights) + 1e-6
+    # A class with two looks may lie on both sides of another, which only the squares show.
+    curved = np.square(centred) - total[:, None]
+    curved -= centred * (np.einsum("dn,dn,n->d", curved, centred, weights) / total)[:, None]
+    clarity = np.minimum(_explained(centred, examples) + _explained(curved, examples) ** 2, 1)
+    within = total * (1 - clarity) + _UNSEEN
+    evidence = -np.log1p(-clarity * _MOST_CLARITY) * total / (total + _UNSEEN)
+    squares = np.sqrt(evidence + 1e-9) / within * trust
+    gains = (np.sqrt(squares / (squares @ (total + _UNSEEN))) / _REACH).astype(np.float32)
     others = unmarked[:, ::4]
     scaled = [
-        (features - center[:, None]) * np.sqrt(weights),
+        centred * np.sqrt(weights),
         others * (_UNMARKED / others.shape[1]) ** 0.5,
     ]
     stacked = np.hstack(scaled) * gains[:, None]
     size = min(_LEAST_AXES + count // 2, MOST_AXES)
     axes = oriented(leading_axes(matmul(stacked, stacked.T), size, spare=4, rounds=2).T) * gains
     return np.c_[axes, -axes @ center].astype(np.float32, order="C")
+
+
+def _explained(centred: np.ndarray, examples: Examples) -> np.ndarray:
+    """For each row (D, n) with a mean of 0, the share of its variance that lies between classes."""
+    weights = examples.weights
+    means = matmul(examples.members * (weights * examples.n_classes), centred.T)
+    return np.square(means).mean(axis=0) / (
+        np.einsum("dn,dn,n->d", centred, centred, weights) + 1e-6
+    )
 
 
 def _solve(

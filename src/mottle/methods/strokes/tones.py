@@ -12,6 +12,8 @@ _LEAST_SPREAD = 0.3
 # Of Student's distribution, whose long tails allow for blends and debris.
 _DEGREES = 5
 _ROUNDS = 8
+# A class's middle and spread come from these quantiles, which the blends at its edges hardly move.
+_QUANTILES = np.array([0.16, 0.5, 0.84])
 
 
 def shift_of(line: np.ndarray, colors: np.ndarray) -> float:
@@ -36,8 +38,9 @@ class Tones:
     def fit(cls, colors: np.ndarray, classes: np.ndarray, usual_shift: float) -> Self:
         """From a sample of colours (P, n)."""
         parts = [colors[:, classes == each] for each in np.unique(classes)]
-        means = np.array([part.mean(axis=1) for part in parts])
-        spreads = np.array([part.std(axis=1) for part in parts]) + np.float32(_LEAST_SPREAD)
+        ordered = (np.sort(part)[:, (_QUANTILES * part.shape[1]).astype(int)] for part in parts)
+        low, means, high = np.stack(list(ordered)).transpose(2, 0, 1).copy()
+        spreads = (high - low) / 2 + np.float32(_LEAST_SPREAD)
         return cls(means, spreads, usual_shift)
 
     @classmethod
