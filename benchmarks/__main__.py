@@ -14,6 +14,7 @@ NAMES = (
     "boundaries",
     "real",
     "classes",
+    "strokes",
     "constants",
     "table1",
     "reducers",

@@ -1,6 +1,7 @@
 """Classes from strokes, beside ilastik's recipe: python benchmarks/strokes.py [TABLE...].
 
-The tables are own, carried, counts, confidence, rest and speed.
+The tables are own, carried, counts, confidence, rest and speed. Another, convpaint, is printed only
+if it is named, and needs napari-convpaint.
 """
 
 import sys
@@ -71,13 +72,18 @@ def by_mottle(images, strokes, rng: int = 0) -> Callable:
     return lambda image: model.segment(image).classes
 
 
+def components(pixels: np.ndarray, count: int) -> np.ndarray:
+    """The first principal components of a cube, or any other image as it is."""
+    if pixels.shape[2] <= count:
+        return pixels
+    bands = pixels.reshape(-1, pixels.shape[2]).astype(float)
+    return PCA(count).fit_transform(bands / bands.std(axis=0)).reshape(*pixels.shape[:2], -1)
+
+
 def forest_features(pixels: np.ndarray) -> np.ndarray:
-    """ilastik's filters at five scales. A cube's are those of its principal components."""
-    if pixels.shape[2] > 8:
-        bands = pixels.reshape(-1, pixels.shape[2]).astype(float)
-        pixels = PCA(8).fit_transform(bands / bands.std(axis=0)).reshape(*pixels.shape[:2], -1)
+    """ilastik's filters at five scales."""
     return multiscale_basic_features(
-        pixels, channel_axis=-1, sigma_min=0.7, sigma_max=16, num_sigma=5
+        components(pixels, 8), channel_axis=-1, sigma_min=0.7, sigma_max=16, num_sigma=5
     )
 
 
@@ -93,6 +99,21 @@ def by_forest(images, strokes) -> Callable:
         return forest.predict(features.reshape(-1, features.shape[2])).reshape(image.shape)
 
     return classify
+
+
+def by_convpaint(name: str, images, strokes) -> Callable:
+    """One of Convpaint's standard models. A cube is cut to three principal components."""
+    from napari_convpaint import ConvpaintModel
+
+    def channels(image):
+        pixels = components(image.pixels, 3)
+        return np.moveaxis(pixels, 2, 0) if pixels.shape[2] > 1 else pixels[..., 0]
+
+    model = ConvpaintModel(name)
+    mode = {1: "single", 3: "rgb"}.get(images[0].pixels.shape[2], "multi")
+    model.set_params(channel_mode=mode)
+    model.train(list(map(channels, images)), list(strokes))
+    return lambda image: model.segment(channels(image))
 
 
 def each_alone(learn: Learn, images, truths, strokes) -> float:
@@ -142,6 +163,18 @@ def print_own() -> None:
     """The ten sets, and Outex."""
     print_protocol("Own strokes", own, SETS)
     print_row(["Outex", f"{on_outex(by_mottle):.3f}", "", f"{on_outex(by_forest):.3f}"])
+
+
+def print_convpaint() -> None:
+    """Its default model, and its larger one."""
+    for title, protocol, names in ("Own strokes", own, SETS), ("Carried", carried, CARRIED):
+        models = {model: partial(by_convpaint, model) for model in ("vgg", "vgg-m")}
+        columns = {key: [protocol(each, name) for name in names] for key, each in models.items()}
+        print_scores(title, columns, names)
+    image, marks = load("isbi_em")[0][0], given_strokes("isbi_em")[0]
+    learners = by_mottle, partial(by_convpaint, "vgg")
+    ours, theirs = (timed(lambda f=f: f([image], [marks])(image), 3)[1] for f in learners)
+    print(f"\n512×512: {theirs:.0f} ms, against {ours:.0f} ms for Mottle's fit and segment")
 
 
 def print_counts() -> None:
@@ -230,4 +263,4 @@ TABLES = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mottle.MottleWarning)
     for table in sys.argv[1:] or TABLES:
-        TABLES[table]()
+        (TABLES | {"convpaint": print_convpaint})[table]()

@@ -4,23 +4,25 @@ import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mottle.api.model import Model
 from mottle.api.options import FitOptions
+from mottle.api.result import Modelling
 from mottle.api.sampling import Crop, probe_image, sample_images
 from mottle.compute.lazy import lazy
 from mottle.core.errors import MottleError, MottleWarning
 from mottle.core.image import Image, Planes
 from mottle.core.legend import Legend
-from mottle.core.marks import Marks
+from mottle.core.marks import Marks, StrokeCheck
 from mottle.core.protocols import Classifier, ClassMaps
 from mottle.features.color import fit_color_scale
 
 if TYPE_CHECKING:
-    from mottle.methods.strokes.fitting import Learner
+    from mottle.methods.strokes.fitting import Learned, Learner
     from mottle.tiled.scene import Scene
 
 
@@ -51,40 +53,37 @@ class Fitter:
         crops = sample_images(pairs, lambda n: not is_lone or (options.n_classes or 0) > n)
         return cls(crops, options, legend)
 
-    def fit(self) -> tuple[Model, ClassMaps]:
-        """The model, and the first crop under it."""
+    def fit(self) -> tuple[Modelling, ClassMaps]:
+        """What gives the model, and the first crop under it."""
+        options = self._options
         if self._legend is None:
-            options, rng = self._options, copy.deepcopy(self._options.rng)
-            found = options.method.fit(
-                self.planes, options.n_classes, options.window, rng, options.workers
-            )
-            return self._model(found[0]), found[1]
+            asked = options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
+            classifier, first = options.method.fit(self.planes, *asked)
+            return partial(self._model, classifier), first
         marks = [crop.marks for crop in self.crops]
-        model, maps = self.learn(marks, self._legend, self._options.n_classes)
-        table = model.stroke_table()
-        if missed := table["missed"].sum():
-            warnings.warn(
-                f"{missed} of {table['marked'].sum()} marked pixels end in another class than "
-                "their own",
-                MottleWarning,
-                stacklevel=3,
-            )
-        return model, maps[0]
+        modelling, check, maps = self.learn(marks, self._legend, options.n_classes)
+        if missed := check.marked.sum() - check.marked.trace():
+            told = f"{missed} of {check.marked.sum()} marked pixels end in another class"
+            warnings.warn(f"{told} than their own", MottleWarning, stacklevel=3)
+        return modelling, maps[0]
 
     def learn(
         self, marks: Sequence[Marks], legend: Legend, n_classes: int | None
-    ) -> tuple[Model, Sequence[ClassMaps]]:
-        """A model from each crop's marks, and each crop under it."""
+    ) -> tuple[Modelling, StrokeCheck, Sequence[ClassMaps]]:
+        """What gives the model of each crop's marks, its check, and each crop under it."""
         keys = np.flatnonzero(np.bincount(np.hstack([each.keys for each in marks]))).tolist()
         if not keys:
             raise MottleError("the strokes mark no valid pixel")
         table, names, colors = legend.settle(keys)
         _check_count(table[keys], n_classes, self._options.window)
-        learned = self._learner.learn([replace(m, keys=table[m.keys]) for m in marks], n_classes)
-        numbers = range(1, learned.classifier.n_classes + 1)
-        known = {"names": names, "colors": colors}
-        lists = {k: tuple(own.get(n, "") for n in numbers) for k, own in known.items() if own}
-        return self._model(learned.classifier, check=learned.check, **lists), learned.maps
+        numbered = [replace(each, keys=table[each.keys]) for each in marks]
+        learned, check, maps = self._learner.learn(numbered, n_classes)
+        numbers, known = range(1, len(check.strokes) + 1), {"names": names, "colors": colors}
+        lists = {key: tuple(own.get(n, "") for n in numbers) for key, own in known.items() if own}
+        return partial(self._learned_model, learned, check=check, **lists), check, maps
+
+    def _learned_model(self, learned: "Learned", **known: Any) -> Model:
+        return self._model(learned.classifier, **known)
 
     @lazy
     def _learner(self) -> "Learner":

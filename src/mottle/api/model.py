@@ -12,7 +12,7 @@ import numpy as np
 from mottle.api import model_file
 from mottle.api.opening import Chunked, Whole, open_input
 from mottle.api.options import ApplyKeywords
-from mottle.api.result import Result
+from mottle.api.result import Modelling, Result, done
 from mottle.api.sampling import probe_image
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
@@ -223,8 +223,8 @@ class Model:
 
     def _describe(
         self, adapted: "Model", planes: Planes, workers: int
-    ) -> tuple["Model", ClassMaps]:
-        return self, adapted.class_maps(planes, workers)
+    ) -> tuple[Modelling, ClassMaps]:
+        return partial(done, self), adapted.class_maps(planes, workers)
 
     def _color_of(self, image: Any) -> str:
         """How to read an image's channels. An array has no metadata to disagree with the model."""

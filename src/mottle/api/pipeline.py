@@ -7,6 +7,7 @@ With strokes, a classifier learned from them takes the place of the embedding an
 Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
@@ -15,7 +16,7 @@ from mottle.api.fitting import Fitter
 from mottle.api.model import Model
 from mottle.api.opening import Chunked, Whole, open_for_fit, open_input
 from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks
-from mottle.api.result import Result
+from mottle.api.result import Fitting, Result, done
 from mottle.compute.threads import count_workers
 from mottle.core.image import Image
 from mottle.core.protocols import Method
@@ -121,11 +122,12 @@ def segment(
     image = open_input(image, mask, channel_axis, color)
     fitter = Fitter.sample([image], strokes, stroke_field, options)
     if not (isinstance(image, Image) and fitter.crops[0].is_whole):
-        return fitter.fit()[0].apply(image, detail, options.workers)
-    result = Result(image, options.method, fitter.planes[0], fitter.fit, detail, options.workers)
-    if options.method.min_share is not None or strokes is not None:
-        _ = result.model  # Its regions need the fit too, or its marks do: let errors come here.
-    return result
+        return fitter.fit()[0]().apply(image, detail, options.workers)
+    fitting: Fitting = fitter.fit
+    # Strokes are checked, and the paper's regions need the fit too: let errors come here.
+    if strokes is not None or options.method.min_share is not None:
+        fitting = partial(done, fitter.fit())
+    return Result(image, options.method, fitter.planes[0], fitting, detail, options.workers)
 
 
 def fit(
@@ -178,4 +180,4 @@ def fit(
         open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)
     )
-    return Fitter.sample(opened, strokes, stroke_field, options).fit()[0]
+    return Fitter.sample(opened, strokes, stroke_field, options).fit()[0]()

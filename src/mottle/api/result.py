@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -32,8 +32,15 @@ from mottle.regions.pieces import absorb_small
 if TYPE_CHECKING:
     from mottle.api.model import Model
 
-# Gives a model, and its view of one image.
-Fitting = Callable[[], "tuple[Model, ClassMaps]"]
+Modelling = Callable[[], "Model"]
+# Gives what gives a model, which classes need not wait for, and that model's view of one image.
+Fitting = Callable[[], tuple[Modelling, ClassMaps]]
+Value = TypeVar("Value")
+
+
+def done(value: Value) -> Value:
+    """For `partial`, where a value is known already. A lambda could not be pickled."""
+    return value
 
 
 class Result:
@@ -56,13 +63,13 @@ class Result:
         self._workers = workers
 
     @lazy
-    def _fitted(self) -> "tuple[Model, ClassMaps]":
+    def _fitted(self) -> tuple[Modelling, ClassMaps]:
         return self._fitting()
 
-    @property
+    @lazy
     def model(self) -> "Model":
         """What was fitted, and what "choose for me" chose."""
-        return self._fitted[0]
+        return self._fitted[0]()
 
     @property
     def _maps(self) -> ClassMaps:

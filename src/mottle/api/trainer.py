@@ -1,5 +1,6 @@
 """Learn from strokes again and again, as they are drawn, on images that are described once."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from mottle.api.fitting import Fitter
 from mottle.api.model import Model
 from mottle.api.options import FitOptions, pair_with_masks
 from mottle.api.pairing import pair_with_strokes
-from mottle.api.result import Result
+from mottle.api.result import Modelling, Result, done
 from mottle.api.sampling import NO_IMAGES, Alike, Crop, whole_marks
 from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count, check_whole
@@ -69,7 +70,7 @@ class Trainer:
         self, strokes: Any, n_classes: int | None = None, *, stroke_field: str | None = None
     ) -> Model:
         """A model of these strokes, given as to `mottle.fit`. Earlier strokes are forgotten."""
-        return self._learn(strokes, n_classes, stroke_field, 0)[0]
+        return self._learn(strokes, n_classes, stroke_field, 0)[0]()
 
     def segment(
         self,
@@ -83,14 +84,16 @@ class Trainer:
         check_whole("index", index, least=0, most=len(self.images) - 1)
         fitted, options = self._learn(strokes, n_classes, stroke_field, index), self._options
         image, planes = self.images[index], self._fitter.planes[index]
-        return Result(image, options.method, planes, lambda: fitted, Detail(), options.workers)
+        return Result(
+            image, options.method, planes, partial(done, fitted), Detail(), options.workers
+        )
 
     def _learn(
         self, strokes: Any, n_classes: int | None, field: str | None, index: int
-    ) -> tuple[Model, ClassMaps]:
+    ) -> tuple[Modelling, ClassMaps]:
         check_count("n_classes", n_classes, most=MOST_CLASSES)
         legend = Legend()
         pairs = enumerate(pair_with_strokes(self.images, strokes, field, legend)[0])
         marks = [whole_marks(self.images[at], own, at) for at, (_, own) in pairs]
-        model, maps = self._fitter.learn(marks, legend, n_classes and int(n_classes))
-        return model, maps[index]
+        modelling, _, maps = self._fitter.learn(marks, legend, n_classes and int(n_classes))
+        return modelling, maps[index]

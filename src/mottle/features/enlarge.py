@@ -34,7 +34,8 @@ def read_at(
 ) -> np.ndarray:
     """What `enlarge` gives at some pixels: (K, n)."""
     out = np.empty((len(maps), len(rows)), np.float32)
-    _read_at(maps, cell, -(-shape[0] // cell), -(-shape[1] // cell), rows, columns, out)
+    room = np.empty((len(rows), 4), np.uint32), np.empty((len(rows), 2), np.float32)
+    _read_at(maps, cell, -(-shape[0] // cell), -(-shape[1] // cell), rows, columns, *room, out)
     return out
 
 
@@ -101,12 +102,21 @@ def _read_at(
     n_columns: int,
     rows: np.ndarray,
     columns: np.ndarray,
+    corners: np.ndarray,
+    shares: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    # Map by map, since maps often lie a power of two apart, and then evict each other from a cache.
     for point in range(len(rows)):
-        above, below, down = _between(rows[point], cell, n_rows)
-        left, right, along = _between(columns[point], cell, n_columns)
-        for index in range(len(maps)):
+        corners[point, 0], corners[point, 1], shares[point, 0] = _between(rows[point], cell, n_rows)
+        corners[point, 2], corners[point, 3], shares[point, 1] = _between(
+            columns[point], cell, n_columns
+        )
+    for index in range(len(maps)):
+        for point in range(len(rows)):
+            above, below = corners[point, 0], corners[point, 1]
+            left, right = corners[point, 2], corners[point, 3]
+            down, along = shares[point, 0], shares[point, 1]
             upper, lower = maps[index, above, left], maps[index, below, left]
             upper += (maps[index, above, right] - upper) * along
             lower += (maps[index, below, right] - lower) * along

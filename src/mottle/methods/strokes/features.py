@@ -97,7 +97,9 @@ class Features:
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The features (D, n) of some cells."""
         coarse = read_at(self.coarse, 2, self.cells.shape, rows, columns)
-        return np.vstack([self.fine[:, rows, columns], coarse])
+        return np.vstack(
+            [flat(self.fine).take(rows * self.cells.shape[1] + columns, axis=1), coarse]
+        )
 
     def project(self, axes: np.ndarray, start: int, stop: int) -> np.ndarray:
         """An affine map (d, D + 1) of some rows of cells: (d, n), padded to whole packs."""

@@ -123,7 +123,9 @@ class Machine:
     def score_points(self, points: np.ndarray) -> np.ndarray:
         """Scores for points (d, n) on the axes. They fade where no landmark is near."""
         near = _nearness(self.landmarks, points)
-        return _mapped(self.weights, near) * np.square(near.max(axis=0))
+        scores = _mapped(self.weights, near)
+        _damp(near, scores)
+        return scores
 
 
 def _axes(examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -203,3 +205,14 @@ def _fade(points: np.ndarray, squares: np.ndarray) -> None:
             own += read(points, axis, at) * read(points, axis, at)
         for row in range(len(squares)):
             write(squares, row, at, 1 / (1 + root(max(read(squares, row, at) + own, full(0)))))
+
+
+@kernel
+def _damp(near: np.ndarray, scores: np.ndarray) -> None:
+    """In place: each point's scores, times the square of its greatest nearness."""
+    for at in range(0, near.shape[1], PACK):
+        nearest = full(0)
+        for row in range(len(near)):
+            nearest = max(nearest, read(near, row, at))
+        for row in range(len(scores)):
+            write(scores, row, at, read(scores, row, at) * nearest * nearest)

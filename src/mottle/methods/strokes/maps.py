@@ -1,31 +1,39 @@
 """One image under a classifier that was learned from strokes."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from mottle.compute.lazy import lazy
-from mottle.compute.threads import BAND_PIXELS, run_bands
 from mottle.core.image import Planes
-from mottle.features import pooling
 from mottle.features.enlarge import enlarge
 from mottle.features.grids import soften, winners
 from mottle.features.paint import paint
+from mottle.methods.refined.correction import Correction
 from mottle.methods.refined.embedder import MOST_AXES
-from mottle.methods.strokes.features import CELL, Cells, Features
+from mottle.methods.refined.novelty import Familiar
+from mottle.methods.strokes.features import CELL, WIDEST, Cells, Features
+from mottle.methods.strokes.scorer import Scorer, fill
 from mottle.methods.strokes.sharpen import sharpen
-
-if TYPE_CHECKING:
-    from mottle.methods.strokes.classifier import StrokeClassifier
 
 # A distance of 1 between colours is this much of L for novelty, and in the embedding.
 UNIT = 30
-# Cells that one thread scores at a time, whose distances to the landmarks stay in its cache.
-_PIECE = 4096
 # A pixel follows the cell of its own colour, where others differ by over this many typical steps.
 _SOFTNESS = 2.0
 _GUIDING_PLANES = 3
+
+
+class Parts(Protocol):
+    """A `StrokeClassifier`, or a fit that works out its parts only when a map needs them."""
+
+    @property
+    def correction(self) -> Correction: ...
+    @property
+    def familiar(self) -> Familiar: ...
+    @property
+    def scorer(self) -> Scorer: ...
 
 
 class StrokeMaps:
@@ -33,7 +41,7 @@ class StrokeMaps:
 
     def __init__(
         self,
-        classifier: "StrokeClassifier",
+        classifier: Parts,
         planes: Planes,
         workers: int,
         features: Features | None = None,
@@ -44,7 +52,7 @@ class StrokeMaps:
     @lazy
     def classes(self) -> np.ndarray:
         """(H, W) int32: the argmax of `memberships`, plus 1."""
-        numbers = self._classifier.numbers
+        numbers = self._classifier.scorer.numbers
 
         def rows(scores: np.ndarray) -> np.ndarray:
             best = winners(scores)[None]
@@ -55,7 +63,7 @@ class StrokeMaps:
     @lazy
     def memberships(self) -> np.ndarray:
         """(H, W, K) float32, summing to 1."""
-        fitted = self._classifier
+        fitted = self._classifier.scorer
 
         def rows(scores: np.ndarray) -> np.ndarray:
             shares = np.zeros((fitted.n_classes, scores.shape[1]), np.float32)
@@ -88,55 +96,37 @@ class StrokeMaps:
         """(H, W) float32: over 1 where a window or a colour is unlike all those of the fit."""
         fitted, cells = self._classifier, self._features.cells
         points = cells.blurred / UNIT, cells.valid, CELL
-        return fitted.familiar.paint(self._planes, cells.view, fitted.window, *points)
+        return fitted.familiar.paint(self._planes, cells.view, WIDEST, *points)
 
     @lazy
     def _features(self) -> Features:
         if self._known:
             return self._known
         view = self._classifier.correction.view(self._planes, self._workers)
-        return Features(Cells(view), self._classifier.step)
+        return Features(Cells(view), self._classifier.scorer.step)
 
     @lazy
     def _embedded(self) -> np.ndarray:
-        axes = self._classifier.machine.axes[:MOST_AXES] * UNIT
+        axes = self._classifier.scorer.machine.axes[:MOST_AXES] * UNIT
         out = np.empty((len(axes), *self._features.cells.shape), np.float32)
-        self._fill(out, lambda *rows: self._features.project(axes, *rows))
+        fill(out, partial(self._features.project, axes), self._workers)
         return out
 
     @lazy
     def _scored(self) -> np.ndarray:
         """What `sharpen` takes: some colours of the cells, their validity, and pooled scores."""
-        fitted, features, cells = self._classifier, self._features, self._features.cells
-        machine, count, guide = fitted.machine, len(fitted.numbers), cells.colors[:_GUIDING_PLANES]
-        maps = np.empty((len(guide) + 1 + count, *cells.shape), np.float32)
-        maps[: len(guide)], maps[len(guide)], scores = guide, cells.valid, maps[-count:]
-        self._fill(
-            scores, lambda *rows: machine.score_points(features.project(machine.axes, *rows))
-        )
-        # Only differences between scores matter, which spares pooling one of them.
-        scores -= scores[0].copy()
-        scores *= fitted.sharpness
-        pooling.pool(
-            scores[1:], cells.steps, fitted.edge, fitted.rounds, fitted.kept, self._workers
-        )
+        scorer, cells = self._classifier.scorer, self._features.cells
+        guide = cells.colors[:_GUIDING_PLANES]
+        maps = np.empty((len(guide) + 1 + len(scorer.numbers), *cells.shape), np.float32)
+        maps[: len(guide)], maps[len(guide)] = guide, cells.valid
+        scorer.score(self._features, maps[len(guide) + 1 :], self._workers)
         return maps
-
-    def _fill(self, out: np.ndarray, compute: Callable[[int, int], np.ndarray]) -> None:
-        """Fill maps on the cells, from the flat maps of some rows at a time."""
-        height, width = out.shape[1:]
-
-        def run(start: int, stop: int) -> None:
-            part = out[:, start:stop]
-            part[:] = compute(start, stop)[:, : part[0].size].reshape(part.shape)
-
-        run_bands(run, rows=height, row_cost=width * BAND_PIXELS // _PIECE, workers=self._workers)
 
     def _paint(
         self, compute: Callable[[np.ndarray], np.ndarray], depth: int, dtype: type = np.float32
     ) -> np.ndarray:
         """(H, W, depth), from what `compute` makes of the scores of some rows of pixels."""
-        maps, softness = self._scored, _SOFTNESS * self._classifier.step
+        maps, softness = self._scored, _SOFTNESS * self._classifier.scorer.step
         colors = self._features.cells.view.colors[:_GUIDING_PLANES]
         return paint(
             lambda *rows: compute(sharpen(maps, colors, softness, *rows)),

@@ -1,9 +1,11 @@
 """All that is known of a fit's images before any stroke is read."""
 
+import copy
 from collections.abc import Mapping
 
 import numpy as np
 
+from mottle.compute.lazy import lazy
 from mottle.features.places import spread_pixels
 from mottle.methods.refined.correction import Correction
 from mottle.methods.refined.exposure import Levels
@@ -30,7 +32,6 @@ class Survey:
         levels: Mapping[int, Levels | None],
         rng: np.random.Generator,
     ) -> None:
-        self.levels = levels
         self.correction, views = correction.lit(fit.images, levels, fit.workers)
         cells = [Cells(view) for view in views]
         self.step = typical_step(cells)
@@ -39,7 +40,13 @@ class Survey:
         self.means = self.sample.mean(axis=1)
         self.spreads = self.sample.std(axis=1) + np.float32(_LEAST_SPREAD)
         self.colors = self.sample[: correction.describer.n_planes]
-        self.familiar = Familiar.fit([v.windows(WIDEST) for v in views], self.colors / UNIT, rng)
+        self._rng = rng
+
+    @lazy
+    def familiar(self) -> Familiar:
+        """Where the crops' windows and colours lie."""
+        windows = [each.cells.view.windows(WIDEST) for each in self.features]
+        return Familiar.fit(windows, self.colors / UNIT, copy.deepcopy(self._rng))
 
     def at(
         self,
