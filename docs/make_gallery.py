@@ -15,6 +15,7 @@ import rasterio
 import shapely
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
+from scipy import ndimage
 from skimage import data
 
 import mottle
@@ -80,6 +81,21 @@ def micrographs():
         below.append(
             (", ".join(f"{share:.0%}" for share in shares), washed(field, palette()[classes]))
         )
+    return draw_sheet([above, below])
+
+
+def strokes():
+    """The tutorial's own code, so that its picture is true to it."""
+    page, made = (DOCS / "strokes.md").read_text(encoding="utf-8"), {}
+    exec(page.split("```python")[1].split("```")[0], made)
+    above, below = [], []
+    for name in "abcd":
+        result = made["model"].segment(f"fields/{name}.png")
+        field, shares = result.image.pixels, result.class_table()["share"]
+        marks = ndimage.grey_dilation(np.array(made["sheet"]), 5)[..., None] * (name == "c")
+        above.append((f"{name}.png", np.where(marks, palette()[marks[..., 0]], field)))
+        title = ", ".join(f"{share:.0%}" for share in shares)
+        below.append((title, washed(field, palette()[result.classes])))
     return draw_sheet([above, below])
 
 
@@ -164,7 +180,7 @@ def rgb(file):
 if __name__ == "__main__":
     (DOCS / "images").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for draw in (hero, photograph, micrographs, scene, viewer):
+        for draw in (hero, photograph, micrographs, strokes, scene, viewer):
             path = DOCS / f"images/{draw.__name__}.jpg"
             PIL.Image.fromarray(draw()).save(path, quality=76, optimize=True)
             print(f"{path}: {path.stat().st_size // 1000} kB")
