@@ -92,7 +92,8 @@ def strokes():
     for name in "abcd":
         result = made["model"].segment(f"fields/{name}.png")
         field, shares = result.image.pixels, result.class_table()["share"]
-        marks = ndimage.grey_dilation(np.array(made["sheet"]), 5)[..., None] * (name == "c")
+        sheet = np.array(made["sheets"].get(name, np.zeros(field.shape[:2], np.uint8)))
+        marks = ndimage.grey_dilation(sheet, 5)[..., None]
         above.append((f"{name}.png", np.where(marks, palette()[marks[..., 0]], field)))
         title = ", ".join(f"{share:.0%}" for share in shares)
         below.append((title, washed(field, palette()[result.classes])))

@@ -1,5 +1,6 @@
 """Describe each cell of 2×2 pixels by its colour, shape and texture, at scales up to 32 pixels."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
@@ -26,6 +27,8 @@ _ROUNDS = 3
 N_COLORS = 2 + len(_EDGES)
 # Steps and grain under these, in units of L, are rounding.
 _LEAST_STEP, _LEAST_GRAIN = 0.02, 0.1
+# The typical step is under this share of the colours' spread.
+_MOST_STEP = 0.2
 HALO = max(CELL * (pooling.radius(_ROUNDS) + 3), (blur_radius(_BLUR) + 3) * WIDEST + REACH)
 
 # Sums of the describer's twelve energies, which it has at three levels.
@@ -75,8 +78,14 @@ class Cells:
 
 
 def typical_step(images: Sequence[Cells]) -> float:
-    """The median step between neighbouring cells, which is the images' noise or grain."""
-    return pooling.median_step([each.steps for each in images]) + _LEAST_STEP
+    """The median step between neighbouring cells, which is the images' noise or grain.
+
+    In a coarse grain it is held down, or pooling would run over the clearest borders too.
+    """
+    colors = np.hstack([each.blurred[:, ::5, ::5][:, each.valid[::5, ::5]] for each in images])
+    most = _MOST_STEP * float(colors.var(axis=1).sum() if colors.size else 0) ** 0.5 + 1e-6
+    step = pooling.median_step([each.steps for each in images])
+    return step * most / math.hypot(step, most) + _LEAST_STEP
 
 
 class Features:

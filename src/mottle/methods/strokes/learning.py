@@ -14,6 +14,8 @@ _RING = 16
 _TURN = 2.39996
 # Features that suit broad classes alone count by this further power of the breadth.
 _BROAD_POWER = 4
+# From this breadth on, the machine is fitted again on its own guesses too.
+_BROAD = 0.7
 # So many landmarks for each class, and one more for every so many points.
 _PER_CLASS, _POINTS_EACH = 12, 14
 _FOLDS = 3
@@ -58,8 +60,14 @@ class Lesson:
     @lazy
     def machine(self) -> Machine:
         """Fitted on all the points. A feature counts as far as its window lies inside a class."""
-        trust = self.breadth ** (self._scales / _RING + _BROAD_POWER * self._is_broad)
-        return self._fit(self._examples, self._unmarked, self._trust * trust)
+        trust = self._trust * self.breadth ** (self._scales / _RING + _BROAD_POWER * self._is_broad)
+        machine = self._fit(self._examples, self._unmarked, trust)
+        if self.breadth < _BROAD or len(self._survey.features) > 1:
+            return machine
+        # Broad classes in one image are guessed well enough to show how far each one varies.
+        features = np.hstack([self._examples.features, self._unmarked])
+        classes = np.append(self._classes, machine.score(self._unmarked).argmax(axis=0))
+        return self._fit(Examples(features, classes), self._unmarked, trust)
 
     @lazy
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:

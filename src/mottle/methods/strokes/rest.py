@@ -16,6 +16,8 @@ from mottle.methods.strokes.marks import Points
 # Cells that are clustered, and of those the number that marks each class.
 _CELLS, _MARKS = 32_768, 256
 _ROUNDS = 4
+# Marks lie inside a cluster within this many of the clusters' typical radii.
+_INSIDE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +48,30 @@ class Clusters:
     ) -> Points:
         """Points for the marked classes and for these other numbers.
 
-        They come from k-means in which each stroke is a fixed centre, and each marked class has
-        taken the place of the nearest cluster.
+        Each marked class takes the place of the cluster that holds most of its marks, and keeps
+        that centre if they lie well inside it. Its strokes are fixed centres too. Then k-means
+        moves the other clusters.
         """
         crops, rows, columns = spread_pixels(images, _CELLS, rng)
         points = self._at(crops, rows, columns)
         known = self._at(marked.crops, marked.rows, marked.columns)
         own, classes = np.unique(marked.numbers, return_inverse=True)
-        free = self.centers
-        for seed in _means(known, classes):
-            if len(free) > len(numbers):
-                free = np.delete(free, _nearest(seed[None], free)[0], axis=0)
         codes, strokes = np.unique(marked.strokes * len(own) + classes, return_inverse=True)
-        centers = np.vstack([_means(known, strokes), free])
-        names = np.append(own[codes % len(own)], numbers[: len(free)])
+        fixed, names, free = [*_means(known, strokes)], [*own[codes % len(own)]], self.centers
+        radius = np.square(distances_between(free, points.T).min(axis=0)).mean() ** 0.5
+        for index, number in enumerate(own):
+            if len(free) > len(numbers):
+                distances = distances_between(free, known[classes == index].T)
+                taken = np.bincount(distances.argmin(axis=0)).argmax()
+                if np.median(distances[taken]) < _INSIDE * radius:
+                    fixed, names = [*fixed, free[taken]], [*names, number]
+                free = np.delete(free, taken, axis=0)
+        centers = np.vstack([fixed, free])
         for _ in range(_ROUNDS):
             owners = _nearest(points, centers)
-            moved = np.unique(owners[owners >= len(codes)])
+            moved = np.unique(owners[owners >= len(fixed)])
             centers[moved] = _means(points, owners)[moved]
-        given = names[_nearest(points, centers)]
+        given = np.append(names, numbers)[_nearest(points, centers)]
         chosen = np.hstack([spread(given == each, _MARKS, rng) for each in np.unique(given)])
         places = crops[chosen], rows[chosen], columns[chosen]
         return Points(*places, given[chosen], np.full(len(chosen), -1))
