@@ -209,3 +209,9 @@ def test_a_trainer_gives_what_segment_gives_and_describes_the_image_once(result,
 def test_bad_strokes_are_refused(strokes, options, message):
     with pytest.raises(MottleError, match=message):
         mottle.segment(IMAGE, strokes=strokes, **options)
+
+
+def test_a_flat_image_has_no_other_class_to_find():
+    result = mottle.segment(np.zeros((20, 20)), 3, strokes=2 * np.eye(20, dtype=int))
+    assert (result.classes == 2).all()
+    assert (result.confidence == 1).all()

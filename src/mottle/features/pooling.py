@@ -75,7 +75,7 @@ def pool(
 
     workers = min(workers, 1 + size // _CELLS_A_THREAD)
     run_each(conduct, range(2), workers)
-    run_each(diffuse, list(maps.reshape(len(maps), -1)), workers)
+    run_each(diffuse, list(maps.reshape(len(maps), size)), workers)
 
 
 @kernel

@@ -55,7 +55,7 @@ class Lesson:
         is_same = machine.score(around).argmax(axis=0) == self._classes
         share = np.mean(np.bincount(self._classes, is_same) / np.bincount(self._classes))
         chance = 1 / len(self.numbers)
-        return float(np.clip((share - chance) / (1 - chance), 0.05, 1))
+        return float(np.clip((share - chance) / max(1 - chance, 0.5), 0.05, 1))
 
     @lazy
     def machine(self) -> Machine:
