@@ -51,23 +51,22 @@ def open_file(path: Path, page: Page) -> Source:
 
 
 def _with_stored_levels(slide: Source, path: Path, plane: Plane) -> Source:
-    """OpenSlide resamples a window of a coarse level, which blurs its texture by turns.
+    """A level is read as it is stored, if it is whole and needs no conversion of colours.
 
-    So such a level is read as it is stored, if it is whole and needs no conversion of colours.
+    OpenSlide takes several times as long, and blurs a coarse level's windows by resampling them.
     """
     plain = {
         series.shape[:2]
         for series in plane.series.levels
         if series.keyframe.compression in _RGB_CODECS and all(series.keyframe.databytecounts)
     }
-    stored = {own.shape: own for own in _open_planes(path, [plane], None).overviews}
-    overviews = (
-        replace(stored[level.shape], pixel_size=level.pixel_size)
-        if level.shape in plain & stored.keys()
-        else level
-        for level in slide.overviews
+    finest = _open_planes(path, [plane], None)
+    stored = {own.shape: own for own in (finest, *finest.overviews) if own.shape in plain}
+    first, *overviews = (
+        replace(stored.get(level.shape, level), pixel_size=level.pixel_size)
+        for level in (slide, *slide.overviews)
     )
-    return replace(slide, overviews=tuple(overviews))
+    return replace(first, overviews=tuple(overviews))
 
 
 def _as_map(stored: Source, path: Path, is_plain: bool) -> Source:
