@@ -75,9 +75,9 @@ def test_strokes_and_images_must_pair_up():
 
 def test_marked_images_are_not_crowded_out_of_the_sample(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_PIXELS", 700**2)
-    batch = [exposed(seed) for seed in range(40)]
-    marks = strokes_on(batch[-1][1])
-    model = mottle.fit((image for image, _ in batch), strokes=[None] * 39 + [marks])
+    batch = [exposed(seed, offset=seed * 3) for seed in range(40)]
+    marks = strokes_on(batch[-3][1])
+    model = mottle.fit((image for image, _ in batch), strokes=[None] * 37 + [marks, None, None])
     assert model.stroke_table()["marked"].sum() == np.count_nonzero(marks)
     assert right(model.segment(batch[0][0]).classes, batch[0][1]) > 0.97
 

@@ -94,10 +94,11 @@ class Fitter:
         options, probes = self._options, dict[int, list[Planes]]()
         if not isinstance(method := options.method, Refined):
             raise MottleError(f"strokes need the default method, not {method.name}")
+        is_spread = any(crop.is_whole or not len(crop.marks.keys) for crop in self.crops)
         for crop, planes in zip(self.crops, self.planes, strict=True):
             if crop.is_whole and len(self.crops) > 1:  # As the model will look at it later.
                 probes[crop.source] = list(map(self._planes, probe_image(crop.image)))
-            elif crop.is_whole or not len(crop.marks.keys):
+            elif is_spread:
                 probes.setdefault(crop.source, []).append(planes)
         fit = Fit(
             self.planes, None, options.window, method.texture_weight, options.rng, options.workers

@@ -4,16 +4,15 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, islice, zip_longest
+from itertools import count, islice
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from mottle.api.marked import marked_crops, touched_squares, whole_marks
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
 from mottle.core.marks import Marks
 from mottle.core.meaning import Meaning
-from mottle.core.windows import LINE_STEP, Window, spread_windows
+from mottle.core.windows import LINE_STEP, spread_windows
 
 if TYPE_CHECKING:
     from mottle.io.strokes import Strokes
@@ -26,8 +25,6 @@ _USUAL_BANDS = 4
 CROP_SIDE = 384
 _PROBES = 16
 NO_IMAGES = "there are no images to fit on"
-# Strokes are read in squares of this side, with a margin for their features.
-_SQUARE, _MARGIN = 128, 96
 # So many crops with strokes take the turn of one without.
 _MARKED_TURN = 1 / 64
 
@@ -94,12 +91,6 @@ class Alike:
             self._shared = meaning
 
 
-def whole_marks(image: Image, strokes: "Strokes | None", source: int) -> Marks:
-    """The marks on an image's valid pixels."""
-    window = slice(0, image.shape[0]), slice(0, image.shape[1])
-    return _marks(image, window, strokes, window, source)
-
-
 def probe_image(image: "Image | Scene") -> Iterator[Image]:
     """Crops with valid pixels from all over an image, read only when they are asked for."""
     crops = image.crops(spread_windows(image.shape, CROP_SIDE))
@@ -117,21 +108,17 @@ class _Crops:
         self, image: "Image | Scene", strokes: "Strokes | None", index: int, budget: int
     ) -> None:
         """Take an image's crops in turn, until one does not fit."""
-        squares, n_marked = _touched(strokes, image.shape) if strokes else ([], 0)
-        if squares:
-            windows = [_with_margin(square, image.shape) for square in squares]
-            parts = zip(image.crops(windows), windows, squares, strict=True)
-            marked = (
-                Crop(index, crop, False, _marks(crop, window, strokes, square, index))
-                for crop, window, square in parts
-            )
-            self._take((each for each in marked if len(each.marks.keys)), _MARKED_TURN, budget)
-        if not squares or self._spreads(n_marked) or isinstance(image, Image):
-            crops = filter(_has_pixels, image.crops(spread_windows(image.shape, CROP_SIDE, index)))
+        squares, n_marked = touched_squares(strokes, image.shape) if strokes else ([], 0)
+        if strokes and squares:
+            marked = marked_crops(image, strokes, squares, index)
             self._take(
-                (Crop(index, crop, False, whole_marks(crop, None, index)) for crop in crops),
-                1,
-                budget,
+                (Crop(index, crop, False, own) for crop, own in marked), _MARKED_TURN, budget
+            )
+        if not squares or self._spreads(n_marked) or isinstance(image, Image):
+            windows = spread_windows(image.shape, CROP_SIDE, index)
+            crops = filter(_has_pixels, image.crops(windows))
+            self._take(
+                (Crop(index, c, False, whole_marks(c, None, index)) for c in crops), 1, budget
             )
 
     def in_order(self) -> list[Crop]:
@@ -154,51 +141,3 @@ class _Crops:
 
 def _has_pixels(image: Image) -> bool:
     return image.mask is None or bool(image.mask.any())
-
-
-def _marks(
-    crop: Image, window: Window, strokes: "Strokes | None", square: Window, source: int
-) -> Marks:
-    """The marks on the valid pixels of a square, in a crop that shows `window`."""
-    places, keys = strokes.read(square) if strokes else np.zeros((2, 0), int)
-    top, left, width = window[0].start, window[1].start, crop.shape[1]
-    if square != window:
-        rows, columns = np.divmod(places, square[1].stop - square[1].start)
-        places = (rows + square[0].start - top) * width + columns + square[1].start - left
-    valid = slice(None) if crop.mask is None else crop.mask.take(places)
-    return Marks(places[valid], keys[valid], width, source, (top, left))
-
-
-def _touched(strokes: "Strokes", shape: tuple[int, int]) -> tuple[list[Window], int]:
-    """The squares that hold marks, with the classes taking turns, and the number of classes."""
-    found, pitch = [np.zeros(0, int)], -(-shape[1] // _SQUARE)
-    total = pitch * -(-shape[0] // _SQUARE)
-    for block in strokes.blocks:
-        places, keys = strokes.read(block)
-        rows, columns = np.divmod(places, block[1].stop - block[1].start)
-        codes = (rows + block[0].start) // _SQUARE * pitch + (columns + block[1].start) // _SQUARE
-        codes += keys.astype(int) * total
-        found.append(np.unique(codes[np.diff(codes, prepend=-1) != 0]))
-    keys, places = np.divmod(np.hstack(found), total)
-    by_class = [
-        sorted(places[keys == key].tolist(), key=lambda at: at * LINE_STEP % 1)
-        for key in np.unique(keys)
-    ]
-    corners = (
-        divmod(at, pitch) for at in dict.fromkeys(chain(*zip_longest(*by_class))) if at is not None
-    )
-    return [
-        (
-            slice(y * _SQUARE, min((y + 1) * _SQUARE, shape[0])),
-            slice(x * _SQUARE, min((x + 1) * _SQUARE, shape[1])),
-        )
-        for y, x in corners
-    ], len(by_class)
-
-
-def _with_margin(square: Window, shape: tuple[int, int]) -> Window:
-    rows, columns = (
-        slice(max(part.start - _MARGIN, 0), min(part.stop + _MARGIN, length))
-        for part, length in zip(square, shape, strict=True)
-    )
-    return rows, columns

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from mottle.api.fitting import Fitter
+from mottle.api.marked import whole_marks
 from mottle.api.model import Model
 from mottle.api.options import FitOptions, pair_with_masks
 from mottle.api.pairing import pair_with_strokes
 from mottle.api.result import Modelling, Result, done
-from mottle.api.sampling import NO_IMAGES, Alike, Crop, whole_marks
+from mottle.api.sampling import NO_IMAGES, Alike, Crop
 from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count, check_whole
 from mottle.core.legend import MOST_CLASSES, Legend

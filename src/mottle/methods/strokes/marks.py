@@ -12,6 +12,8 @@ from mottle.regions.hierarchy import number_groups
 
 # Of each class, so many pixels are joined into strokes, and so many of those are learned from.
 _MOST_LINKED, _MOST_LEARNED = 4096, 768
+# Many classes share this many.
+_MOST_IN_ALL = 16_384
 # Marks in the same or neighbouring blocks of this side are one stroke.
 _BLOCK = 4
 
@@ -42,7 +44,7 @@ class Points:
             sources, tops, lefts, widths = frames[crops].T
             rows, columns = np.divmod(places[chosen], widths)
             strokes = _number_strokes(sources, rows + tops, columns + lefts, counts[number])
-            kept = _thin(strokes, rng)
+            kept = _thin(strokes, min(_MOST_LEARNED, _MOST_IN_ALL // len(counts.nonzero()[0])), rng)
             parts.append(np.stack([crops, rows, columns, numbers[chosen], strokes])[:, kept])
         return cls(*np.hstack(parts))
 
@@ -70,10 +72,10 @@ def _number_strokes(
     return owners * 3 // len(blocks) if area > _MOST_LINKED and not strokes.any() else strokes
 
 
-def _thin(strokes: np.ndarray, rng: np.random.Generator) -> np.ndarray | slice:
+def _thin(strokes: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray | slice:
     """The points to keep. A small stroke keeps a larger share, since it is often a correction."""
-    if len(strokes) <= _MOST_LEARNED:
+    if len(strokes) <= most:
         return slice(None)
     ends = np.cumsum(np.bincount(strokes)[strokes] ** -0.5)
-    draws = (np.arange(_MOST_LEARNED) + rng.random()) * (ends[-1] / _MOST_LEARNED)
+    draws = (np.arange(most) + rng.random()) * (ends[-1] / most)
     return np.unique(ends.searchsorted(draws).clip(max=len(ends) - 1))
