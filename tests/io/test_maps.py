@@ -142,6 +142,10 @@ def test_infrared_that_gdal_marks_as_alpha_is_a_band(tmp_path, place):
     for image in both_ways(path):
         assert (image.color, image.mask) == ("bands", None)
         np.testing.assert_array_equal(image.pixels, np.moveaxis(BANDS, 0, 2))
+    saturated = np.minimum(np.arange(96) * 12 + 40, 255) * np.ones((1, 64, 1), int)
+    bands = np.concatenate([BANDS[:3], saturated.astype(np.uint8)])
+    if place:
+        assert read_image(write(path, bands, **place)).pixels.shape[2] == 4
     footprint = np.tri(64, 96, dtype=np.uint8)
     for image in both_ways(write(path, np.concatenate([BANDS[:3], [255 * footprint]]), **place)):
         assert (image.color, image.pixels.shape[2]) == ("srgb", 3)

@@ -48,6 +48,8 @@ SAVERS = {
     ).save(path),
     "colors in a palette.png": lambda path: with_palette(MARKS, COLORS).save(path),
     "colors on white.png": lambda path: with_palette(MARKS, [(255,) * 3, *COLORS[1:]]).save(path),
+    "greys up to white.png": lambda path: PIL.Image.fromarray(MARKS * 85).save(path),
+    "nodata.tif": lambda path: write_map(path, np.where(MARKS, MARKS, 255), nodata=255),
     "colors optimized.png": lambda path: with_palette(3 - MARKS, COLORS[::-1]).save(path),
 }
 
@@ -57,7 +59,8 @@ def test_a_label_image_gives_what_its_array_gives(name, expected, tmp_path):
     SAVERS[name](tmp_path / name)
     result = mottle.segment(IMAGE, strokes=tmp_path / name)
     np.testing.assert_array_equal(result.classes, expected)
-    assert result.model.colors == (HEX if "colors" in name else ())
+    greys = ("#555555", "#aaaaaa", "#ffffff") if "greys" in name else ()
+    assert result.model.colors == (HEX if "colors" in name else greys)
 
 
 def test_mottles_own_label_files_are_strokes(expected, tmp_path):
@@ -81,6 +84,7 @@ def test_a_huge_label_image_is_read_in_blocks(expected, tmp_path, monkeypatch):
         ("a.jpg", COLORS[MARKS], "JPEG compression"),
         ("a.png", IMAGE, "colours or greys: draw each class in one"),
         ("a.png", np.where(MARKS[..., None], COLORS[MARKS], 255), "nearly all white"),
+        ("a.png", (COLORS[3] * np.linspace(0, 1, 9)[:, None, None]).astype("u1"), "hard brush"),
         ("a.png", MARKS[:100], r"a.png: the strokes have shape \(100, 224\)"),
     ],
 )
@@ -157,8 +161,10 @@ def test_qupaths_classes_keep_their_names_and_colours(tmp_path):
     assert right(model.segment(IMAGE).classes, np.array([0, 3, 1, 2])[TRUTH]) > 0.97
 
 
-def write_map(path, pixels=IMAGE, place=PLACE):
-    with rasterio.open(path, "w", "GTiff", 224, 192, 1, "EPSG:32633", place, "uint8") as file:
+def write_map(path, pixels=IMAGE, place=PLACE, **options):
+    with rasterio.open(
+        path, "w", "GTiff", 224, 192, 1, "EPSG:32633", place, "uint8", **options
+    ) as file:
         file.write(pixels, 1)
     return path
 
@@ -217,5 +223,60 @@ def test_a_missing_field_lists_those_that_exist(tmp_path):
         mottle.fit(scene, strokes=strokes, stroke_field="kind")
     point = {"type": "Feature", "geometry": mapping(shapely.Point(5, 5)), "properties": {"x": 1}}
     (tmp_path / "b.geojson").write_text(json.dumps(point))
-    with pytest.raises(MottleError, match="name the field of its classes: it has x"):
+    with pytest.raises(MottleError, match="name the field of their classes: it has x"):
         mottle.fit(IMAGE, strokes=tmp_path / "b.geojson")
+
+
+def test_a_mask_of_black_and_white_is_class_1(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint8(MARKS == 3) * 255, imagej=True)
+    classes = mottle.segment(IMAGE, 3, strokes=tmp_path / "a.tif").classes
+    assert right(classes == 1, TRUTH == 3) > 0.98
+
+
+def test_black_on_a_clear_sheet_is_a_class(expected, tmp_path):
+    sheet = np.dstack([COLORS[[0, 0, 1, 2]][MARKS], np.uint8(MARKS > 0) * 255])
+    PIL.Image.fromarray(sheet).save(tmp_path / "a.png")
+    classes = mottle.segment(IMAGE, strokes=tmp_path / "a.png").classes
+    np.testing.assert_array_equal(classes, expected)
+
+
+def test_a_white_sheet_is_not_learned_from_a_palette(tmp_path):
+    with_palette((MARKS + 3) % 4, [*COLORS[1:], (255,) * 3]).save(tmp_path / "a.png")
+    with pytest.raises(MottleError, match="nearly all white"):
+        mottle.segment(IMAGE, strokes=tmp_path / "a.png")
+
+
+def test_a_colour_is_one_class_with_a_palette_or_without(batch, tmp_path):
+    colors = np.array([*COLORS[:3], (255,) * 3], np.uint8)
+    with_palette(MARKS * (MARKS < 3), colors).save(tmp_path / "strokes/a.png")
+    PIL.Image.fromarray(colors[MARKS * (MARKS == 3)]).save(tmp_path / "strokes/b.png")
+    PIL.Image.fromarray(colors[MARKS]).save(tmp_path / "strokes/c.png")
+    assert mottle.fit(batch, strokes=tmp_path / "strokes").colors == (*HEX[:2], "#ffffff")
+
+
+def test_strokes_may_lie_beside_the_images_and_unread_ones_are_named(batch, tmp_path):
+    for name in ("b_strokes.png", "z_strokes.png"):
+        PIL.Image.fromarray(MARKS).save(tmp_path / name)
+    with pytest.warns(mottle.MottleWarning, match=r"which were not read: z_strokes\.png"):
+        assert mottle.fit(batch, strokes=tmp_path).n_classes == 3
+
+
+def test_nested_and_tiny_shapes_count_and_a_lost_class_is_named(tmp_path):
+    boxes = {
+        "Necrosis": (20, 20, 30, 30),
+        "Tumor": (0, 0, 90, 90),
+        "tumor": (0, 100, 10, 110),
+        "Speck": (150.1, 150.1, 150.3, 150.3),
+        "Far": (900, 0, 910, 10),
+        "Region*": (0, 0, 224, 192),
+        " ": (100, 0, 110, 10),
+    }
+    features = [
+        {"geometry": mapping(shapely.box(*box)), "properties": {"class": name}}
+        for name, box in boxes.items()
+    ]
+    (tmp_path / "a.geojson").write_text(json.dumps(features))
+    with pytest.warns(mottle.MottleWarning, match="the strokes of Far mark no valid pixel"):
+        table = mottle.Trainer(IMAGE).fit(tmp_path / "a.geojson").stroke_table()
+    assert table["name"].tolist() == ["Necrosis", "Speck", "Tumor"]
+    assert table["marked"].tolist() == [100, 1, 8100]

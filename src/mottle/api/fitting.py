@@ -73,12 +73,18 @@ class Fitter:
         """What gives the model of each crop's marks, its check, and each crop under it."""
         keys = np.flatnonzero(np.bincount(np.hstack([each.keys for each in marks]))).tolist()
         if not keys:
-            raise MottleError("the strokes mark no valid pixel")
-        table, names, colors = legend.settle(keys)
-        _check_count(table[keys], n_classes, self._options.window)
-        numbered = [replace(each, keys=table[each.keys]) for each in marks]
+            raise MottleError("the strokes mark no valid pixel: all miss the image, or are masked")
+        numbering = legend.settle(keys)
+        if numbering.lost:
+            told = f"the strokes of {', '.join(numbering.lost)} mark no valid pixel"
+            warnings.warn(f"{told}, so the model has no such class", MottleWarning, stacklevel=4)
+        _check_count(np.unique(numbering.table[keys]), n_classes, self._options.window)
+        numbered = [replace(each, keys=numbering.table[each.keys]) for each in marks]
         learned, check, maps = self._learner.learn(numbered, n_classes)
-        numbers, known = range(1, len(check.strokes) + 1), {"names": names, "colors": colors}
+        numbers, known = (
+            range(1, len(check.strokes) + 1),
+            {"names": numbering.names, "colors": numbering.colors},
+        )
         lists = {key: tuple(own.get(n, "") for n in numbers) for key, own in known.items() if own}
         return partial(self._learned_model, learned, check=check, **lists), check, maps
 
@@ -122,12 +128,12 @@ class Fitter:
 
 
 def _check_count(numbers: np.ndarray, n_classes: int | None, window: int | None) -> None:
-    if n_classes and numbers.max() > n_classes:
-        raise MottleError(f"the strokes mark class {numbers.max()}, past the count of {n_classes}")
+    if n_classes and (last := numbers.max()) > n_classes:
+        raise MottleError(f"the strokes mark class {last}, past the count of {n_classes}")
     if (n_classes or len(numbers)) < 2:
         raise MottleError(
-            "the strokes mark only one class: mark another, or give a count of 2 or more "
-            "(n_classes, --classes) to have the rest found"
+            "the strokes mark only one class on valid pixels: mark another, or give a count of "
+            "2 or more (n_classes, --classes) to have the rest found"
         )
     if window and (n_classes or 0) <= len(numbers):
         raise MottleError("a window is only for classes with no strokes, and all have some")

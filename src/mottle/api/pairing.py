@@ -1,6 +1,7 @@
 """Find which of a fit's strokes belong to which of its images."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mottle.api.options import one_each
-from mottle.core.errors import MottleError
+from mottle.core.errors import MottleError, MottleWarning
 from mottle.core.image import Image
 from mottle.core.legend import Legend
 from mottle.io.partners import Partners
 from mottle.io.strokes import Strokes, open_strokes
-from mottle.io.suffixes import is_vector
+from mottle.io.suffixes import LABEL_ENDING, is_vector
 
 if TYPE_CHECKING:
     from mottle.tiled.scene import Scene
@@ -40,7 +41,7 @@ def pair_with_strokes(
     first = list(islice(waiting, 2))
     is_lone, images = len(first) == 1, chain(iter(first), waiting)
     if isinstance(strokes, str | os.PathLike):
-        strokes = StrokeFiles(Partners(Path(strokes)))
+        strokes = StrokeFiles(_partners(Path(strokes)))
     if isinstance(strokes, StrokeFiles):
         return _by_name(images, strokes, is_lone, field, legend), is_lone
     if is_lone and not _lists_one(strokes):
@@ -51,6 +52,16 @@ def pair_with_strokes(
         (image, None if own is None else open_strokes(own, _blank(image), legend, field))
         for image, own in one_each(images, strokes, "strokes")
     ), is_lone
+
+
+def _partners(path: Path) -> Partners:
+    """A folder in which some pictures have their strokes beside them holds images too."""
+    found = Partners(path)
+    plain = [
+        file for file in found.files if not (is_vector(file) or LABEL_ENDING.search(file.stem))
+    ]
+    others = Partners(path, plain)
+    return others if any(map(others.find, plain)) else found
 
 
 def _lists_one(strokes: Any) -> bool:
@@ -83,3 +94,6 @@ def _by_name(
         yield image, open_strokes(found[0], blank, legend, field, **known) if found else None
     if not paired:
         raise MottleError(f"no image is named like {'a file in ' * partners.is_folder}{path}")
+    if unread := [file.name for file in partners.files if file not in paired]:
+        told = f"no image is named like these strokes, which were not read: {', '.join(unread)}"
+        warnings.warn(told, MottleWarning, stacklevel=2)

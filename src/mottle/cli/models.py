@@ -171,6 +171,8 @@ def describe_fit(fitted: "mottle.Model", fitting: Fitting | None) -> str:
 def say_strokes(fitted: "mottle.Model") -> None:
     """Print how well each marked class is learned."""
     for row in _stroke_rows(fitted) if fitted.check else ():
+        if not row["marked"] and row["name"] == f"class {row['class']}":
+            continue
         facts = [counted(row["strokes"], "stroke")]
         if row["accuracy"] is not None:
             facts.append(f"{row['accuracy']:.0%} right when left out")

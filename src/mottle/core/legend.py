@@ -1,6 +1,7 @@
 """Give the classes of strokes from any number of files their numbers, names and colours."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -8,46 +9,89 @@ import numpy as np
 from mottle.core.errors import MottleError
 
 MOST_CLASSES = 255
+# What a class is known by, in the order in which those that lack a number are given one.
+_COLOR, _CODE, _NAME = range(3)
+Label = tuple[int, int | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Numbering:
+    """A `table` from keys to class numbers, the classes' names and colours, and any `lost` ones."""
+
+    table: np.ndarray
+    names: dict[int, str]
+    colors: dict[int, str]
+    lost: list[str]
 
 
 class Legend:
     """The classes that strokes have shown so far, each under a key. A class number is its own."""
 
     def __init__(self) -> None:
-        self._keys: dict[tuple[int, int | str], int] = {}
+        self._keys: dict[Label, int] = {}
+        self._names: dict[int, str] = {}
         self._colors: dict[int, int] = {}
+        self._greys: set[int] = set()
 
-    def key(self, label: int | str | None, color: int | None = None) -> int:
-        """The key of a class with this number or name, or else known by its 0xRRGGBB alone."""
-        if isinstance(label, int) and 1 <= label <= MOST_CLASSES:
-            key = label
-        else:
-            entry = (0, color or 0) if label is None else (1 + isinstance(label, str), label)
-            key = self._keys.setdefault(entry, MOST_CLASSES + 1 + len(self._keys))
-        if color is not None and self._colors.setdefault(key, color) != color and key == label:
+    def index(self, number: int, color: int | None = None) -> int:
+        """The key of a picture's grey, or of its palette index with that entry's 0xRRGGBB."""
+        self._greys.add(number)
+        if color is not None and self._colors.setdefault(number, color) != color:
             raise MottleError(
-                f"its class {label} is #{color:06x}, but #{self._colors[key]:06x} in other "
+                f"its class {number} is #{color:06x}, but #{self._colors[number]:06x} in other "
                 "strokes: save them all with one palette, or in RGB"
             )
-        return key
+        return number
 
-    def settle(self, used: Iterable[int]) -> tuple[np.ndarray, dict[int, str], dict[int, str]]:
-        """A table from the used keys to class numbers, and the names and colours by number.
+    def color(self, color: int) -> int:
+        """The key of a class that is known by its colour alone."""
+        return self._key((_COLOR, color), f"#{color:06x}", color)
 
-        Colours and then names take the lowest free numbers, in sorted order. If any code cannot
-        be a class number, as 0 or 311 cannot, all codes are names.
+    def field(self, value: int | str, color: int | None = None) -> int:
+        """The key of a shape's code or name. Names that differ only in case are one."""
+        label = (_CODE, value) if isinstance(value, int) else (_NAME, value.casefold())
+        return self._key(label, str(value), color)
+
+    def settle(self, used: Iterable[int]) -> Numbering:
+        """Number the keys that mark some pixel.
+
+        Codes are class numbers if all can be, and greys unless one is white or other strokes are
+        in colour. The rest take the lowest free numbers, in sorted order.
         """
-        entries = {key: entry for entry, key in self._keys.items()}
-        entries = {key: entries.get(key, (1, key)) for key in used}
-        are_names = any(kind == 1 and key != label for key, (kind, label) in entries.items())
-        own = [key for key in entries if key <= MOST_CLASSES and not are_names]
-        if len(entries) > MOST_CLASSES:
-            raise MottleError(f"the strokes have {len(entries)} classes, over {MOST_CLASSES}")
-        others = sorted(set(entries) - set(own), key=entries.__getitem__)
-        numbers = dict(zip(others, (n for n in count(1) if n not in own), strict=False))
-        names = {numbers[key]: str(entries[key][1]) for key in others if entries[key][0]}
-        numbers |= {key: key for key in own}
+        labels = {key: label for label, key in self._keys.items()}
+        used = list(used)
+        known = [labels[key] for key in used if key in labels]
+        are_numbers = all(
+            kind == _COLOR or value in range(1, MOST_CLASSES + 1) for kind, value in known
+        )
+        numbers = {key: key for key in used if key not in labels}
+        if MOST_CLASSES in self._greys or any(kind == _COLOR for kind, _ in known):
+            for key in self._greys & numbers.keys():
+                labels[key] = _COLOR, self._colors.setdefault(key, numbers.pop(key) * 0x010101)
+        for key in used:
+            if are_numbers and key in labels and labels[key][0] == _CODE:
+                numbers[key] = int(labels[key][1])
+        others = sorted({labels[key] for key in used if key not in numbers})
+        free = dict(zip(others, (n for n in count(1) if n not in numbers.values()), strict=False))
+        named = [key for key in used if key not in numbers and labels[key][0] != _COLOR]
+        numbers |= {key: free[labels[key]] for key in used if key not in numbers}
+        if max(numbers.values()) > MOST_CLASSES:
+            raise MottleError(f"the strokes have over {MOST_CLASSES} classes")
         table = np.zeros(max(numbers) + 1, np.int32)
         table[list(numbers)] = list(numbers.values())
-        known = numbers.keys() & self._colors.keys()
-        return table, names, {numbers[key]: f"#{self._colors[key]:06x}" for key in known}
+        return Numbering(
+            table,
+            {numbers[key]: self._names[key] for key in named},
+            {numbers[key]: f"#{self._colors[key]:06x}" for key in used if key in self._colors},
+            [
+                self._names.get(key, str(key))
+                for key in sorted({*self._names, *self._greys} - {*used})
+            ],
+        )
+
+    def _key(self, label: Label, name: str, color: int | None) -> int:
+        key = self._keys.setdefault(label, MOST_CLASSES + 1 + len(self._keys))
+        self._names.setdefault(key, name)
+        if color is not None:
+            self._colors.setdefault(key, color)
+        return key

@@ -21,7 +21,7 @@ def is_opacity(blocks: Iterable[np.ndarray], *, marked: bool = False, hard: bool
     """Whether (H, W) blocks of a channel were drawn as transparency, and not measured.
 
     A channel that a file has `marked` as alpha need not be opaque anywhere. A `hard` one, as a
-    map's is, must be opaque in most places where it shows at all.
+    map's is, is partial only along the rim between its opaque and its clear areas.
     """
     blocks = [plain_numbers(block) for block in blocks]
     least, most = (end([end(block) for block in blocks]) for end in (np.min, np.max))
@@ -35,7 +35,8 @@ def is_opacity(blocks: Iterable[np.ndarray], *, marked: bool = False, hard: bool
     if sum(_count_turns(block, full) for block in blocks) > _MOST_TURNS * (n_partial + n_opaque):
         return False
     if hard:
-        return bool(n_partial <= n_opaque)
+        n_clear = sum(block.size for block in blocks) - n_opaque - n_partial
+        return bool(n_partial <= min(n_opaque, n_clear))
     if marked or least > 0:
         return bool(marked or n_opaque)
     # A drawing has strokes and areas, where a sparse signal has lone pixels.

@@ -21,11 +21,14 @@ from mottle.io.suffixes import is_vector
 
 # A large raster is searched for marks in blocks of this side.
 _BLOCK = 4096
-# A picture with more colours than this was drawn with a soft brush, or is no label image.
-_MOST_COLORS = 64
 # `read_labels` adds this to a colour's 0xRRGGBB.
 _COLORED = 1 << 24
 _WHITE = 255
+# A soft brush leaves more colours than these, or more shades of one hue: twice that if grey.
+_MOST_COLORS, _MOST_SHADES, _SAME_HUE = 64, 3, 0.06
+# QuPath's "Region*" only says where to work.
+_NO_CLASS = "", "Region*"
+_NO_FIELD = "classify its shapes, or name the field of their classes"
 
 
 @dataclass(frozen=True)
@@ -147,34 +150,48 @@ class _Moved:
 
 
 def _read_picture(path: Any, stored: Source, legend: Legend) -> np.ndarray:
-    """A label image's keys. Palette indices and greys are class numbers, and colours are not."""
+    """A label image's keys. Black is unmarked, unless it is drawn on a transparent sheet."""
     shown, palette = read_labels(path, by_color=True), stored.encoding.palette
-    indices = shown if palette is None else read_labels(path)
-    if palette is not None:
-        blank = ~palette[:, :3].any(axis=1) | (palette[:, 3:] == 0).any(axis=1)
-        counts = np.bincount(indices.ravel(), minlength=len(palette))[: len(palette)]
-        # A paint program may give the background any index, and then the others mean nothing.
-        if stored.software == SOFTWARE or not blank[counts.argmax()] or counts.argmax() == 0:
+    valid, marked = stored.read().mask, shown != 0
+    if valid is not None:
+        is_clear = np.count_nonzero(valid) < valid.size / 2 and not stored.encoding.nodata
+        marked = valid if is_clear else marked & valid
+    indices = None if palette is None else read_labels(path)
+    # A paint program may give the sheet any index, and then the others mean nothing.
+    if palette is not None and indices is not None:
+        counts = np.bincount(indices.ravel())
+        sheet = indices == counts.argmax()
+        is_blank = not marked[sheet].any() or (shown[sheet] == _WHITE).all()
+        if stored.software == SOFTWARE or counts.argmax() == 0 or not is_blank:
             for index in np.flatnonzero(counts[1:]) + 1:
-                legend.key(int(index), int(pack_colors(palette[index, :3])))
+                legend.index(int(index), int(pack_colors(palette[index, :3])))
             return indices
-        shown[blank.take(indices, mode="clip")] = 0
-    places = np.flatnonzero(shown != 0)
+    places = np.flatnonzero(marked)
     values, owners, counts = np.unique(shown.take(places), return_inverse=True, return_counts=True)
-    if len(values) > _MOST_COLORS:
+    if len(places) == shown.size and counts[values == _WHITE].sum() > 0.9 * shown.size:
+        raise MottleError("it is nearly all white, but unmarked pixels are black or transparent")
+    colors = np.where(values < _COLORED, values * 0x010101, values - _COLORED)
+    is_colored = bool(((values >= _COLORED) | (values == 0)).any())
+    if len(values) > _MOST_COLORS or ((is_colored or _WHITE in values) and _has_shades(colors)):
         raise MottleError(
             f"it has {len(values)} colours or greys: draw each class in one, with a hard brush, "
             "on a black or transparent sheet"
         )
-    if len(places) == shown.size and counts[values == _WHITE].sum() > 0.9 * shown.size:
-        raise MottleError("it is nearly all white, but unmarked pixels are black or transparent")
-    if len(values) and values[-1] >= _COLORED:
-        colors = np.where(values < _COLORED, values * 0x010101, values - _COLORED)
-        values = np.array([legend.key(None, int(color)) for color in colors])
+    if is_colored:
+        keys = list(map(legend.color, colors.tolist()))
     else:
-        values = _numbers(values)
-    np.put(shown, places, values[owners])
-    return shown
+        keys = list(map(legend.index, _numbers(values).tolist()))
+    out = np.zeros(shown.shape, np.int32)
+    np.put(out, places, np.array(keys, np.int32)[owners])
+    return out
+
+
+def _has_shades(colors: np.ndarray) -> bool:
+    """Whether several 0xRRGGBB are of one hue, as the edges of a soft brush's strokes are."""
+    channels = colors[:, None] >> np.array([16, 8, 0]) & 255
+    hues = channels / np.maximum(channels.max(axis=1, keepdims=True), 1)
+    twins = (np.abs(hues[:, None] - hues).max(axis=2) < _SAME_HUE).sum(axis=1)
+    return bool((twins > np.where(np.ptp(channels, axis=1), _MOST_SHADES, 2 * _MOST_SHADES)).any())
 
 
 def _open_shapes(
@@ -190,11 +207,16 @@ def _open_shapes(
         usual = (name for name in fields if name.lower() in ("classification", "class"))
         if (name := next(usual, None) if field is None else field) not in fields:
             raise MottleError(
-                ("name the field of its classes" if field is None else f"it has no field {field!r}")
+                (_NO_FIELD if field is None else f"it has no field {field!r}")
                 + f": it has {', '.join(fields) or 'no fields'}"
             )
-        classed = [each for each in features if each.fields.get(name) not in (None, "")]
-        pairs = [(each.geometry, legend.key(*_class_of(each.fields[name]))) for each in classed]
+        classed = [(each.geometry, _class_of(each.fields.get(name))) for each in features]
+        pairs = [(shape, legend.field(*own)) for shape, own in classed if own[0] not in _NO_CLASS]
+        if not pairs:
+            raise MottleError(f"none of its shapes has a class in the field {name!r}")
+    # Small shapes lie on large ones, and one that holds no pixel's centre still marks a pixel.
+    pairs.sort(key=lambda pair: -pair[0].area)
+    pairs += [(shape.point_on_surface(), key) for shape, key in pairs if 0 < shape.area < 4]
     tree = shapely.STRtree([geometry for geometry, _ in pairs])
     blocks = [
         (y, x)
@@ -211,6 +233,6 @@ def _class_of(value: Any) -> tuple[int | str, int | None]:
         if color := value.get("color"):
             return name, int(pack_colors(np.array(color[:3])))
         return name, value["colorRGB"] & 0xFFFFFF if "colorRGB" in value else None
-    text = " ".join(str(value).split())
+    text = " ".join(("" if value is None else str(value)).split())
     is_whole = text.removesuffix(".0").isdecimal()
     return int(text.removesuffix(".0")) if is_whole else text, None
