@@ -144,7 +144,7 @@ def test_infrared_that_gdal_marks_as_alpha_is_a_band(tmp_path, place):
         np.testing.assert_array_equal(image.pixels, np.moveaxis(BANDS, 0, 2))
     saturated = np.minimum(np.arange(96) * 12 + 40, 255) * np.ones((1, 64, 1), int)
     bands = np.concatenate([BANDS[:3], saturated.astype(np.uint8)])
-    if place:
+    if not place:  # On a map, where opacity is hard.
         assert read_image(write(path, bands, **place)).pixels.shape[2] == 4
     footprint = np.tri(64, 96, dtype=np.uint8)
     for image in both_ways(write(path, np.concatenate([BANDS[:3], [255 * footprint]]), **place)):
