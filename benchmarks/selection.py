@@ -59,7 +59,7 @@ def grabcut(pixels, box, iterations):
     return run
 
 
-def session(method, pixels, truth, box, clicks):
+def correct(method, pixels, truth, box, clicks):
     """The IoU before any click and after each."""
     run, inside, outside = method(pixels, box), [], []
     selection = run(inside, outside) if box else np.zeros_like(truth)
@@ -84,18 +84,18 @@ def main():
         ("Mottle", ours),
         *((f"GrabCut, {n} iterations", partial(grabcut, iterations=n)) for n in (5, 15)),
     ):
-        scores = np.mean([session(method, *case, CLICKS) for case in cases], axis=0)[[0, 1, 3, 5]]
+        scores = np.mean([correct(method, *case, CLICKS) for case in cases], axis=0)[[0, 1, 3, 5]]
         others = [
             np.mean(
-                [session(method, im, true, with_margin(true, share), 0) for im, true, _ in cases]
+                [correct(method, im, true, with_margin(true, share), 0) for im, true, _ in cases]
             )
             for share in margins
         ]
         times = [
-            timed(partial(session, method, *case, 0), 1, time.process_time)[1] for case in cases
+            timed(partial(correct, method, *case, 0), 1, time.process_time)[1] for case in cases
         ]
         print_row([name, *(f"{iou:.3f}" for iou in [*scores, *others]), f"{np.median(times):.0f}"])
-    scores = np.mean([session(ours, *case[:2], None, CLICKS) for case in cases], axis=0)
+    scores = np.mean([correct(ours, *case[:2], None, CLICKS) for case in cases], axis=0)
     print_row(["Mottle, with no box", "", *(f"{iou:.3f}" for iou in scores[[1, 3, 5]]), "", "", ""])
 
 

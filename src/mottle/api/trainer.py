@@ -24,7 +24,7 @@ class Trainer:
     """Images with their features kept, so that each new set of strokes is learned quickly.
 
     It gives what `segment` and `fit` give for the same strokes, but never warns of missed marks:
-    read `model.stroke_table()`. It holds the images whole, at about 50 bytes a pixel.
+    read `model.stroke_table()`. It holds the images whole, at 50 to 75 bytes a pixel.
 
     Parameters
     ----------
