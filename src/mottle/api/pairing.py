@@ -90,8 +90,11 @@ def _by_name(
         elif paired.intersection(found):
             raise MottleError(f"several images are named like {found[0]}")
         paired.update(found)
-        known: Any = found and {"whole": files.whole_shape(image.name), "may_miss": bool(is_shared)}
-        yield image, open_strokes(found[0], blank, legend, field, **known) if found else None
+        strokes = None
+        if found:
+            whole, may_miss = files.whole_shape(image.name), bool(is_shared)
+            strokes = open_strokes(found[0], blank, legend, field, whole=whole, may_miss=may_miss)
+        yield image, strokes
     if not paired:
         raise MottleError(f"no image is named like {'a file in ' * partners.is_folder}{path}")
     if unread := [file.name for file in partners.files if file not in paired]:

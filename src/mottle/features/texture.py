@@ -25,7 +25,7 @@ MOST_PLANES = 16
 _MARGIN = 8
 # First and second differences in four directions, two saddles, bright spots and dark spots.
 _ENERGIES = 12
-_LEVELS = 3
+LEVELS = 3
 # Energies well under this, in units of L, are noise and not texture.
 _QUIET = 0.5
 # What one unit of L, and of a, b or a further band, counts for beside a unit of log energy.
@@ -69,7 +69,7 @@ class Describer:
     @property
     def size(self) -> int:
         """The number of features."""
-        return self.n_planes + _LEVELS * _ENERGIES + (self.n_planes - 1) * self._directions
+        return self.n_planes + LEVELS * _ENERGIES + (self.n_planes - 1) * self._directions
 
     @property
     def _directions(self) -> int:

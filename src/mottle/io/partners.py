@@ -19,7 +19,7 @@ class Partners:
             raise MottleError(f"{path} does not exist")
         self.path, self.is_folder = path, path.is_dir() and not is_zarr(path)
         taken = {image.resolve() for image in images}
-        listed = filter(_is_partner, sorted(path.iterdir())) if self.is_folder else [path]
+        listed = filter(_is_partner, list_folder(path)) if self.is_folder else [path]
         self.files = [file for file in listed if file.resolve() not in taken]
         self._by_stem: dict[str, list[Path]] = {}
         for file in self.files:
@@ -33,6 +33,14 @@ class Partners:
         return [file for file in found if file.stem == image.stem] or found
 
 
+def list_folder(folder: Path) -> list[Path]:
+    """What a folder holds, in order and without hidden files."""
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise MottleError(f"{folder}: {error.strerror}") from error
+
+
 def _is_partner(path: Path) -> bool:
     suffixes = (*IMAGE_SUFFIXES, *VECTOR_SUFFIXES, ".npy", ".vrt", ".zarr")
-    return not path.name.startswith(".") and path.suffix.lower() in suffixes
+    return path.suffix.lower() in suffixes

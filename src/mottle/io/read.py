@@ -17,6 +17,9 @@ from mottle.io.masks import as_mask
 from mottle.io.opening import naming, open_source
 from mottle.io.source import SOFTWARE, Files, Page, Source, with_pixel_size
 
+# With `by_color`, this is added to the 0xRRGGBB of any colour but a grey.
+COLORED = 1 << 24
+
 
 def read_image(
     path: Files,
@@ -74,26 +77,30 @@ def read_labels(
     has its value, and any other colour 0x1RRGGBB. Mottle's own files keep their numbers.
     """
     with naming(path):
-        stored = open_source(path, page).load()
-        samples, encoding = stored.upright(stored.samples), stored.encoding
-        if by_color and encoding.palette is not None and stored.software != SOFTWARE:
-            samples = encoding.palette[:, :3].take(samples[..., 0], axis=0, mode="clip")
-        elif encoding.alpha is not None:
-            opaque = samples[..., encoding.alpha, None] > 0
-            samples = np.delete(samples, encoding.alpha, axis=2) * opaque
-        first = samples[..., :1]
-        colored = samples.shape[2] == 3 and samples.dtype == np.uint8
-        if colored and stored.software == SOFTWARE:
-            return labels_of_colors(samples)
-        if samples.shape[2] == 1 or (samples == first).all():
-            return _whole_numbers(first[..., 0])
-        if not colored:
-            raise MottleError("a label image has one band, or 8-bit RGB colours")
-        packed = pack_colors(samples)
-        if by_color:
-            is_grey = (samples == first).all(axis=2)
-            return np.where(is_grey, first[..., 0], packed | 1 << 24).astype(np.int32)
-        return np.searchsorted(np.union1d(packed, [0]), packed).astype(np.int32)
+        return labels_of(open_source(path, page).load(), by_color=by_color)
+
+
+def labels_of(stored: Source, *, by_color: bool = False) -> np.ndarray:
+    """`read_labels`, for a file that is loaded."""
+    samples, encoding = stored.upright(stored.samples), stored.encoding
+    if by_color and encoding.palette is not None and stored.software != SOFTWARE:
+        samples = encoding.palette[:, :3].take(samples[..., 0], axis=0, mode="clip")
+    elif encoding.alpha is not None:
+        opaque = samples[..., encoding.alpha, None] > 0
+        samples = np.delete(samples, encoding.alpha, axis=2) * opaque
+    first = samples[..., :1]
+    colored = samples.shape[2] == 3 and samples.dtype == np.uint8
+    if colored and stored.software == SOFTWARE:
+        return labels_of_colors(samples)
+    if samples.shape[2] == 1 or (samples == first).all():
+        return _whole_numbers(first[..., 0])
+    if not colored:
+        raise MottleError("a label image has one band, or 8-bit RGB colours")
+    packed = pack_colors(samples)
+    if by_color:
+        is_grey = (samples == first).all(axis=2)
+        return np.where(is_grey, first[..., 0], packed | COLORED).astype(np.int32)
+    return np.searchsorted(np.union1d(packed, [0]), packed).astype(np.int32)
 
 
 def check_crop(crop: Any) -> Any:

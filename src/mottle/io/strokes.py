@@ -15,14 +15,12 @@ from mottle.core.palette import pack_colors
 from mottle.core.windows import Window, squares
 from mottle.io.arrays import from_tensor
 from mottle.io.opening import naming, open_source
-from mottle.io.read import read_labels
+from mottle.io.read import COLORED, labels_of
 from mottle.io.source import SOFTWARE, Source
 from mottle.io.suffixes import is_vector
 
 # A large raster is searched for marks in blocks of this side.
 _BLOCK = 4096
-# `read_labels` adds this to a colour's 0xRRGGBB.
-_COLORED = 1 << 24
 _WHITE = 255
 # A soft brush leaves more colours than these, or more shades of one hue: twice that if grey.
 _MOST_COLORS, _MOST_SHADES, _SAME_HUE = 64, 3, 0.06
@@ -77,7 +75,7 @@ def open_strokes(
         if stored.lossy:
             raise MottleError("JPEG compression blurs the strokes' classes: save them as PNG")
         is_huge = math.prod(stored.shape) > MOST_PIXELS and stored.samples.shape[2] == 1
-        raster = _FirstBand(stored) if is_huge else _read_picture(source, stored, legend)
+        raster = _FirstBand(stored) if is_huge else _read_picture(stored.load(), legend)
         if image.shape != stored.shape == whole:
             raster = _Moved(raster, image)
         elif stored.georeference and (place := image.georeference):
@@ -149,16 +147,16 @@ class _Moved:
         return out
 
 
-def _read_picture(path: Any, stored: Source, legend: Legend) -> np.ndarray:
+def _read_picture(stored: Source, legend: Legend) -> np.ndarray:
     """A label image's keys. Black is unmarked, unless it is drawn on a transparent sheet."""
-    shown, palette = read_labels(path, by_color=True), stored.encoding.palette
+    shown, palette = labels_of(stored, by_color=True), stored.encoding.palette
     valid, marked = stored.read().mask, shown != 0
     if valid is not None:
         is_clear = np.count_nonzero(valid) < valid.size / 2 and not stored.encoding.nodata
         marked = valid if is_clear else marked & valid
-    indices = None if palette is None else read_labels(path)
     # A paint program may give the sheet any index, and then the others mean nothing.
-    if palette is not None and indices is not None:
+    if palette is not None:
+        indices = labels_of(stored)
         counts = np.bincount(indices.ravel())
         sheet = indices == counts.argmax()
         is_blank = not marked[sheet].any() or (shown[sheet] == _WHITE).all()
@@ -170,8 +168,8 @@ def _read_picture(path: Any, stored: Source, legend: Legend) -> np.ndarray:
     values, owners, counts = np.unique(shown.take(places), return_inverse=True, return_counts=True)
     if len(places) == shown.size and counts[values == _WHITE].sum() > 0.9 * shown.size:
         raise MottleError("it is nearly all white, but unmarked pixels are black or transparent")
-    colors = np.where(values < _COLORED, values * 0x010101, values - _COLORED)
-    is_colored = bool(((values >= _COLORED) | (values == 0)).any())
+    colors = np.where(values < COLORED, values * 0x010101, values - COLORED)
+    is_colored = bool(((values >= COLORED) | (values == 0)).any())
     if len(values) > _MOST_COLORS or ((is_colored or _WHITE in values) and _has_shades(colors)):
         raise MottleError(
             f"it has {len(values)} colours or greys: draw each class in one, with a hard brush, "

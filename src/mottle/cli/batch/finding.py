@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mottle.core.errors import MottleError
 from mottle.io.opening import is_zarr, is_zarr_output, read_header
-from mottle.io.partners import Partners
+from mottle.io.partners import Partners, list_folder
 from mottle.io.sidecars import find_sidecars
 from mottle.io.source import SOFTWARE
 from mottle.io.suffixes import DATA_SUFFIXES, IMAGE_SUFFIXES
@@ -98,16 +98,9 @@ def locate(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def _listed(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise MottleError(f"{folder}: {error.strerror}") from error
-
-
 def _images_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
     """Data files count only where there is no usual image, which they would be notes on."""
-    paths = _listed(folder)
+    paths = list_folder(folder)
     usual = [path for path in paths if path.suffix.lower() in _USUAL_SUFFIXES]
     suffixes = _USUAL_SUFFIXES + DATA_SUFFIXES * all(map(_is_output, usual))
     for path in paths:

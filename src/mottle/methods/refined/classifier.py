@@ -61,14 +61,12 @@ class RefinedClassifier:
     @property
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
-        light = self.correction.light
-        return self.embedder.halo + (light.radius(1) if light else 0)
+        return self.embedder.halo + self.correction.halo
 
     @property
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
-        light = self.correction.light
-        return max(block_side(self.window), light.cell if light else 1)
+        return max(block_side(self.window), self.correction.alignment)
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
         """Set to the image that these crops come from, which are read only if that is free."""

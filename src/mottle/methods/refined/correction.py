@@ -39,6 +39,16 @@ class Correction:
         exposure = Exposure.from_state(state, "exposure", describer.n_planes)
         return cls(describer, exposure, Light.from_state(state, "light"))
 
+    @property
+    def halo(self) -> int:
+        """How many pixels away a corrected colour depends on."""
+        return self.light.radius(1) if self.light else 0
+
+    @property
+    def alignment(self) -> int:
+        """The side of the cells on which the light is found."""
+        return self.light.cell if self.light else 1
+
     def measure(self, crops: Sequence[Planes], *, grainy: bool = False) -> Levels | None:
         """The levels of the colours of the image that these crops come from."""
         grids = [Correction(self.describer).view(crop, 1).means(CELL) for crop in crops]

@@ -49,15 +49,13 @@ class StrokeClassifier:
     @property
     def halo(self) -> int:
         """How far from a pixel `apply` looks."""
-        light = self.correction.light
         pooled = features.CELL * (pooling.radius(self.scorer.rounds) + 1)
-        return features.HALO + pooled + (light.radius(1) if light else 0)
+        return features.HALO + pooled + self.correction.halo
 
     @property
     def alignment(self) -> int:
         """The side of the largest cells that any map is computed on."""
-        light = self.correction.light
-        return max(features.WIDEST, light.cell if light else 1)
+        return max(features.WIDEST, self.correction.alignment)
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
         """Set to the exposure of the image that these crops come from, if it shows another."""

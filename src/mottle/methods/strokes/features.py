@@ -13,7 +13,7 @@ from mottle.compute.threads import run_each
 from mottle.features import pooling
 from mottle.features.enlarge import enlarge, enlarge_whole, read_at
 from mottle.features.grids import blur_radius, flat, halve, local_means
-from mottle.features.texture import REACH
+from mottle.features.texture import LEVELS, REACH
 from mottle.methods.refined.view import View
 
 CELL = 2
@@ -40,8 +40,7 @@ _SUMS = {
     "smoothness": np.array([1, 1, 1, 1, -1, -1, -1, -1, 0, 0, 0, 0]) / 4,
     "saddles": np.array([0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, -1]),
 }
-_LEVELS = 3
-_ROWS = {name: slice(_LEVELS * at, _LEVELS * (at + 1)) for at, name in enumerate(_SUMS)}
+_ROWS = {name: slice(LEVELS * at, LEVELS * (at + 1)) for at, name in enumerate(_SUMS)}
 # The features on each coarse grid: first those of any class, then those of broad ones alone.
 _COARSE = {
     4: (("curvatures", "strength", "spots", "anisotropy"), ()),
@@ -59,7 +58,7 @@ def describe_features(n_planes: int) -> tuple[np.ndarray, np.ndarray]:
     listed = [(scale, False) for scale in colors for _ in range(n_planes)] + [(CELL, False)] * 2
     for side, groups in _COARSE.items():
         for is_broad, names in enumerate(groups):
-            listed += [(side, bool(is_broad))] * sum(_COUNTS.get(n, _LEVELS) for n in names)
+            listed += [(side, bool(is_broad))] * sum(_COUNTS.get(n, LEVELS) for n in names)
     scales, broad = zip(*listed, strict=True)
     return np.array(scales), np.array(broad)
 
@@ -144,7 +143,7 @@ class Features:
 @cache
 def _mixer(n_planes: int, size: int) -> np.ndarray:
     """From the describer's grid to the sums, a row that is left for the grain, and the weights."""
-    sums = np.vstack([np.kron(np.eye(_LEVELS), factors) for factors in _SUMS.values()])
+    sums = np.vstack([np.kron(np.eye(LEVELS), factors) for factors in _SUMS.values()])
     mixer = np.zeros((len(sums) + 2, size), np.float32)
     mixer[:-2, n_planes : n_planes + sums.shape[1]], mixer[-1, -1] = sums, 1
     return mixer

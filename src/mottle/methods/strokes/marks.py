@@ -34,7 +34,8 @@ class Points:
     @classmethod
     def sample(cls, marks: Sequence[Marks], rng: np.random.Generator) -> Self:
         """A bounded number of each class's pixels, from the marks of each crop."""
-        numbers, places = (np.hstack([vars(m)[key] for m in marks]) for key in ("keys", "places"))
+        numbers = np.hstack([each.keys for each in marks])
+        places = np.hstack([each.places for each in marks])
         ends = np.cumsum([len(each.places) for each in marks])
         frames = np.array([(each.source, *each.corner, each.width) for each in marks])
         parts = []

@@ -32,10 +32,12 @@ class Clusters:
     def fit(cls, fit: Fit) -> Self:
         """Run a fit with no labels."""
         classifier, first = fit.run()
+        adapted = {
+            source: classifier.adapted(each for each in fit.images if each.source == source)
+            for source in {image.source for image in fit.images[1:]}
+        }
         maps = [RefinedMaps(classifier, fit.images[0], fit.workers, first)]
-        for image in fit.images[1:]:
-            crops = [each for each in fit.images if each.source == image.source]
-            maps.append(classifier.adapted(crops).apply(image, fit.workers))
+        maps += [adapted[image.source].apply(image, fit.workers) for image in fit.images[1:]]
         cells = [each.coarse_embedding for each in maps]
         return cls(classifier.centers @ classifier.scaling.T, cells, classifier.embedder.cell)
 
