@@ -170,3 +170,14 @@ def test_a_model_never_replaces_a_picture(command, pictures):
     pictures("a.png", "b.png")
     assert "takes a model file" in command("fit --overwrite -o a.png b.png", 1).errors[0]
     assert mottle.read_image("a.png").shape == (64, 64)
+
+
+def test_a_cut_is_one_of_the_hierarchy_that_the_other_options_build(command):
+    image = str(Path(__file__).parents[2] / "examples" / "coffee.jpg")
+    start = ["segment", image, "--crop", "0,0,200,300", "--region-size", "900", "--min-size", "20"]
+    command([*start, "--cut", "90"])
+    result = mottle.segment(mottle.read_image(image, crop=(0, 0, 200, 300)), region_size=900)
+    expected = result.hierarchy.cut(90, min_size=20)
+    np.testing.assert_array_equal(mottle.read_labels("coffee.regions.png"), expected)
+    assert "other settings" in command([*start, "--cut", "91"], status=1).errors[0]
+    assert "--cut" in command([*start, "--cut", "0"], status=1).errors[0]

@@ -22,7 +22,7 @@ from mottle.measure.tables import (
 )
 from mottle.outputs.kinds import DEFAULT_KINDS
 from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
-from mottle.outputs.products import InMemory, Products
+from mottle.outputs.products import InMemory, Products, Run
 from mottle.outputs.saving import check_targets, output_paths, write_outputs
 from mottle.regions.adjacency import Adjacency
 from mottle.regions.detail import Detail
@@ -57,6 +57,7 @@ class Result:
     ) -> None:
         self.image = image
         self.detail = detail
+        self.run: Run | None = None  # The command sets it, for the viewer.
         self._method = method
         self._planes = planes
         self._fitting = fitting

@@ -207,6 +207,18 @@ class Running:
         return count_workers(self.workers)
 
 
+def spell(*groups: Any) -> tuple[str, ...]:
+    """The words that give these groups of options again: "--name" or "--name=value"."""
+    words = []
+    for group in groups:
+        for field in dataclasses.fields(group):
+            name, value = f"--{field.name.replace('_', '-')}", getattr(group, field.name)
+            if value != field.default:
+                values = value if isinstance(value, tuple) else [value]
+                words += [name if each is True else f"{name}={each}" for each in values]
+    return tuple(words)
+
+
 def _numbers(option: str, text: str | None, form: str, count: int | None = None) -> Any:
     if text is None:
         return None

@@ -21,6 +21,7 @@ from mottle.cli.options import (
     Reading,
     Running,
     Steering,
+    spell,
 )
 from mottle.cli.report import Report
 from mottle.core.errors import MottleError, check_count, check_number, import_extra
@@ -102,6 +103,7 @@ def segment(
     model: Annotated[Path | None, Parameter(group=CLASSES)] = None,
     together: Annotated[bool, Parameter(group=CLASSES)] = False,
     cutting: Cutting = Cutting(),
+    cut: Annotated[int | None, Parameter(group=REGIONS)] = None,
     saving: Saving = Saving(),
     reading: Reading = Reading(),
     running: Running = Running(),
@@ -120,6 +122,9 @@ def segment(
         Apply this saved model's classes.
     together
         Fit one model on all the images, save it among the outputs, and apply it.
+    cut
+        Save the regions that the viewer shows at this count, for a page made with the same other
+        options. Unlike --regions, it does not change how regions are found.
     scheduler
         The address of a Dask cluster to segment TIFF and Zarr images on. Its workers must see the
         inputs and the outputs' folder under the same paths.
@@ -129,12 +134,13 @@ def segment(
             "--model fixes the classes, so it goes with none of --together, --strokes, --classes, "
             "--method, --window, --set, --color and --seed"
         )
-    settings = _settings(cutting, saving, reading)
+    check_count("--cut", cut)
+    settings = replace(_settings(cutting, saving, reading), cut=cut)
     settings = replace(settings, progress=partial(progress, show=not running.quiet))
     with _cluster(scheduler):
         settings = replace(settings, reader=replace(settings.reader, on_cluster=bool(scheduler)))
         return _segment_all(
-            images, settings, fitting, steering, model, together, saving, reading, running
+            images, settings, fitting, steering, model, together, cutting, saving, reading, running
         )
 
 
@@ -154,6 +160,7 @@ def _segment_all(
     steering: Steering,
     model: Path | None,
     together: bool,
+    cutting: Cutting,
     saving: Saving,
     reading: Reading,
     running: Running,
@@ -161,6 +168,7 @@ def _segment_all(
     from mottle.cli.batch import shared
     from mottle.cli.batch.running import run_batch
     from mottle.cli.batch.stems import choose_records
+    from mottle.outputs.products import Run
 
     strokes, together = steering.files(images), together or bool(steering.strokes)
     inputs, reader = reading.inputs(images, settings.reader, strokes)
@@ -183,6 +191,8 @@ def _segment_all(
             shared.check_shares_free(directory, settings.fingerprint)
         report.add_model(settings.model, model, fitting if together else None)
 
+    classes = (f"--model={model}",) if model else spell(fitting)
+    settings = replace(settings, run=Run((*classes, *spell(cutting, reading)), directory))
     records = choose_records(paths, directory, settings.names, protected)
     with progress("Segmenting", len(paths), show=not running.quiet) as advance:
         for index, outcome in run_batch(paths, records, settings, running.cores()):

@@ -1,18 +1,21 @@
 """Turn whatever a caller passes as a mask into booleans on an image's grid."""
 
+import json
 import math
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mottle.core.errors import MottleError, is_instance
+from mottle.core.georeference import Georeference
 from mottle.core.image import Image
 from mottle.core.pixels import any_channel, both
 from mottle.core.windows import Window
 from mottle.io.arrays import from_tensor
 from mottle.io.encoding import Encoding
-from mottle.io.opening import is_picture, naming, open_source
+from mottle.io.opening import is_picture, naming, open_source, read_header
 from mottle.io.source import Source
 from mottle.io.suffixes import is_vector
 
@@ -37,7 +40,9 @@ def as_mask(mask: Any, image: Image) -> np.ndarray:
 
 
 def open_mask(mask: Any, image: Image) -> Any:
-    """An array, or for a file a `Source`, which is on the image's grid if it has coordinates."""
+    """An array, or for a file a `Source`, which is on the image's grid if it says where it is."""
+    if isinstance(mask, Source):
+        return mask
     if is_vector(mask):
         return Source(_Polygons.read(mask, image), Encoding("bands"))
     if not is_picture(mask):
@@ -47,14 +52,32 @@ def open_mask(mask: Any, image: Image) -> Any:
         if isinstance(source.samples, np.ndarray) or math.prod(source.shape) <= _MOST_WHOLE_PIXELS:
             valid, place = _read_mask(source)[..., None], source.georeference
             source = Source(valid, Encoding("bands"), georeference=place)
-        if not (source.georeference and image.georeference):
+        grid, where = image.georeference, "on the map, this mask"
+        if extent := read_extent(mask, image):
+            source, where = replace(source, georeference=_grid(extent, source.shape)), "this mask"
+            grid = _grid(_extent(image), image.shape)
+        if not (source.georeference and grid):
             return source
         from mottle.io.aligned import Aligned
 
-        aligned = Aligned(source, image.shape, image.georeference)
+        aligned = Aligned(source, image.shape, grid)
         if not aligned.overlaps():
-            raise MottleError(f"on the map, this mask lies outside {image.name or 'the image'}")
+            raise MottleError(f"{where} lies outside {image.name or 'the image'}")
         return Source(aligned, Encoding("bands"))
+
+
+def extent_note(image: Image) -> str:
+    """For a mask of this image to carry, so that it fits under any crop and at any resolution."""
+    return json.dumps([image.name, *_extent(image)])
+
+
+def read_extent(mask: Any, image: Image) -> list[float] | None:
+    """The part of the whole picture that a mask covers, if it has an `extent_note` of this one."""
+    if not (image.name and isinstance(mask, str | os.PathLike)) or is_vector(mask):
+        return None
+    note = read_header(mask).extent
+    name, *extent = json.loads(note or "[null]")
+    return extent if name == image.name else None
 
 
 def marked(mask: Image) -> np.ndarray:
@@ -80,6 +103,17 @@ class _Polygons:
 
     def __getitem__(self, window: Window) -> np.ndarray:
         return self.burned[window][..., None] > 0
+
+
+def _extent(image: Image) -> list[float]:
+    """Top, left, bottom and right, in the whole picture's finest pixels."""
+    return list(map(float, (*image.origin, *image.to_whole(*image.shape))))
+
+
+def _grid(extent: list[float], shape: tuple[int, int]) -> Georeference:
+    """A grid over an extent, with the whole picture standing in for the map."""
+    top, left, bottom, right = extent
+    return Georeference(((right - left) / shape[1], 0, left, 0, (bottom - top) / shape[0], top))
 
 
 def _read_mask(source: Source) -> np.ndarray:

@@ -16,7 +16,15 @@ from mottle.core.image import check_size
 from mottle.core.units import from_density
 from mottle.io.encoding import Encoding, Space
 from mottle.io.sidecars import has_map_sidecar
-from mottle.io.source import ORIENTATION_TAG, PICTURE_SIGNATURES, Header, Page, Source, choose_page
+from mottle.io.source import (
+    EXTENT,
+    ORIENTATION_TAG,
+    PICTURE_SIGNATURES,
+    Header,
+    Page,
+    Source,
+    choose_page,
+)
 
 _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB": "cielab"}
 _PLAIN_MODES = {
@@ -42,7 +50,8 @@ class _File(io.BufferedReader):
 def read_header(path: Path) -> Header:
     """What a file says before its pixels."""
     with path.open("rb") as file, _open(file) as picture:
-        return Header(picture.height * picture.width, picture.info.get("Software", ""))
+        notes = (picture.info.get(key, "") for key in ("Software", EXTENT))
+        return Header(picture.height * picture.width, *notes)
 
 
 def open_file(path: Path, page: Page) -> Source:

@@ -13,7 +13,7 @@ from mottle.core.image import Image
 from mottle.core.palette import labels_of_colors, pack_colors
 from mottle.core.pixels import both
 from mottle.io.inputs import checked
-from mottle.io.masks import as_mask
+from mottle.io.masks import as_mask, open_mask
 from mottle.io.opening import naming, open_source
 from mottle.io.source import SOFTWARE, Files, Page, Source, with_pixel_size
 
@@ -45,8 +45,8 @@ def read_image(
     crop : (top, left, bottom, right), optional
         The part of the upright picture to keep, as `[top:bottom, left:right]` would.
     mask : array or path, optional
-        Not 0 where pixels count, as large as the picture before the crop. A map or a file of
-        polygons is placed by its coordinates. Nodata, NaN and transparent pixels never count.
+        Not 0 where pixels count, as large as the picture or as the crop. A map, a file of polygons
+        or the viewer's mask finds its own place. Nodata, NaN and transparent pixels never count.
     channel_axis : int, None or "auto"
         As in `segment`, for a NumPy file or a plain Zarr array.
     file_pixel_size : float, optional
@@ -60,9 +60,13 @@ def read_image(
 def read_whole(source: Source, crop: Any, mask: Any) -> Image:
     """`read_image`, for a file that is open."""
     image = source.read()
+    ends = (None,) * 4 if crop is None else check_crop(crop)
     if mask is not None:
+        mask = open_mask(mask, image)
+        if mask.shape[:2] == (part := image.crop(*ends)).shape:
+            return checked(part, mask)
         image = replace(image, mask=both(image.mask, as_mask(mask, image)))
-    return checked(image if crop is None else image.crop(*check_crop(crop)))
+    return checked(image.crop(*ends))
 
 
 def read_labels(

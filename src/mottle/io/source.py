@@ -20,6 +20,8 @@ Page = int | Literal["all"] | None
 
 # Mottle's image files carry this as their "Software", so that it can tell them from inputs.
 SOFTWARE = "Mottle"
+# Under this key, a PNG from the viewer says which part of which image it covers.
+EXTENT = "Mottle extent"
 ORIENTATION_TAG = 274
 # How the files of each of Pillow's plugins start.
 PICTURE_SIGNATURES = {
@@ -33,10 +35,11 @@ PICTURE_SIGNATURES = {
 
 @dataclass(frozen=True)
 class Header:
-    """The pixel count of a file's first picture, and the software that wrote it."""
+    """The pixel count of a file's first picture, the software that wrote it, and its extent."""
 
     pixels: int
     software: str
+    extent: str = ""
 
 
 @dataclass(frozen=True, eq=False)

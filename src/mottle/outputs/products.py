@@ -1,6 +1,7 @@
 """What outputs are made from: a result in memory, or the finished passes over a scene's tiles."""
 
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -17,11 +18,31 @@ if TYPE_CHECKING:
 Products: TypeAlias = "InMemory | Passes"
 
 
+class Run(NamedTuple):
+    """What `mottle segment` needs to give a result again, and the folder that it wrote to.
+
+    Each of `options` is "--name" or "--name=value".
+    """
+
+    options: tuple[str, ...]
+    folder: Path
+    inputs: tuple[Path, ...] = ()
+
+
+class Objects(NamedTuple):
+    """One class's particles: (H, W) labels 1..N on 0, and a table with a row for each."""
+
+    labels: np.ndarray
+    table: Table
+    class_name: str
+
+
 class WholeResult(Protocol):
     """What outputs use of a `Result`, which documents each."""
 
     image: Image
     detail: Detail
+    run: Run | None
 
     def region_table(self) -> Table: ...
     def class_table(self) -> Table: ...

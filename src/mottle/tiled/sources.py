@@ -10,7 +10,7 @@ from mottle.core.image import Image, check_color
 from mottle.core.levels import Levels
 from mottle.core.windows import Window
 from mottle.io.aligned import in_proportion
-from mottle.io.masks import open_mask
+from mottle.io.masks import open_mask, read_extent
 from mottle.io.read import check_crop
 from mottle.io.source import Source
 from mottle.tiled.edits import Cropped, Masked, Restated
@@ -53,15 +53,24 @@ def file_scene(
     scene: Scene = RasterScene(
         replace(level, name=source.name, bands=source.bands, step=step, overviews=())
     )
-    if mask is not None:
-        valid = _mask_scene(mask, scene)
-        if not in_proportion(valid.shape, source.shape):
-            sizes = ["{}×{}".format(*each.shape) for each in (valid, source)]
-            raise MottleError(f"the mask of {sizes[0]} is not in proportion to {sizes[1]}")
-        scene = Masked(scene, valid)
-    if crop is not None:
-        scene = Cropped(scene, _crop_window(crop, source, level))
-    return scene if factors == (1, 1) else Resampled(scene, factors)
+
+    def fitted(whole: Scene) -> Scene:
+        part = whole if crop is None else Cropped(whole, _crop_window(crop, source, level))
+        return part if factors == (1, 1) else Resampled(part, factors)
+
+    final = fitted(scene)
+    if mask is None:
+        return final
+    # A mask that was drawn on the final grid goes on last: resampling would wear its edges away.
+    if read_extent(mask, scene.blank):
+        return Masked(final, _mask_scene(mask, final))
+    valid = _mask_scene(mask, scene)
+    if in_proportion(valid.shape, source.shape):
+        return fitted(Masked(scene, valid))
+    if valid.shape != final.shape:
+        sizes = ["{}×{}".format(*each.shape) for each in (valid, source)]
+        raise MottleError(f"the mask of {sizes[0]} is not in proportion to {sizes[1]}")
+    return Masked(final, valid)
 
 
 def _factors(source: Source, pixel_size: float | None, downsample: float | None) -> np.ndarray:

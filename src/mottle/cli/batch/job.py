@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mottle.api.pipeline import segment
+from mottle.api.result import Result
 from mottle.cli.batch.records import Record, digest, identify
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
@@ -49,6 +50,10 @@ def segment_file(
         result = segment(image, **settings.fitting, **detail, workers=workers)
     else:
         result = settings.model.segment(image, **detail, workers=workers)
+    if settings.cut:
+        result.regions = result.hierarchy.cut(settings.cut, min_size=settings.detail.min_size)
+    if settings.run and isinstance(result, Result):
+        result.run = settings.run._replace(inputs=tuple(settings.reader.scenes.get(path, [path])))
     is_shared = settings.model is not None
     products = result.write(outputs, settings.simplify, settings.progress, count_novel=is_shared)
     classes = products.class_table()

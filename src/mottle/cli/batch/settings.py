@@ -19,6 +19,7 @@ from mottle.io.inputs import checked
 from mottle.io.opening import naming, open_source
 from mottle.io.sidecars import find_companions, find_sidecars, find_world_files
 from mottle.outputs.kinds import output_name, raster_format
+from mottle.outputs.products import Run
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ class Settings:
     simplify: float = 0
     overwrite: bool = False
     progress: Progress | None = None
+    cut: int | None = None
+    run: Run | None = None
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""
@@ -113,4 +116,5 @@ class Settings:
     def recipe(self) -> str:
         """All that decides a result, but for the input and its mask."""
         reading = self.reader.options, self.reader.on_cluster
-        return digest(__version__, reading, self.detail, self.fingerprint or self.fitting)
+        detail = (self.detail, self.cut) if self.cut else self.detail
+        return digest(__version__, reading, detail, self.fingerprint or self.fitting)
