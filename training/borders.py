@@ -1,19 +1,21 @@
 """Train the border network, whose shape `mottle.regions.network` defines."""
 
+from functools import partial
+
 import numpy as np
 import torch
-from rich.progress import track
 from torch.nn import functional
 
 from mottle.compute.threads import count_workers, run_each
 from mottle.regions.cells import GRAIN, average_cells
 from mottle.regions.network import network, network_inputs
 from training.examples import Example, vary
+from training.networks import fit_network
 from training.synthetic import make_micrograph, make_mosaic
 
 STEPS = 16_000
 _BATCH, _CROP = 8, 112
-_LEARNING_RATE, _WEIGHT_DECAY = 0.0025, 0.3
+_WEIGHT_DECAY = 0.3
 _VARIATIONS, _MOSAICS, _MICROGRAPHS = 12, 240, 200
 _PEOPLE = 5
 _PAIRS = 1500
@@ -21,38 +23,6 @@ _PAIRS = 1500
 _CELLS, _TARGETS, _LABELS = slice(0, 4), slice(4, 6), slice(6, None)
 # Borders are rare. These weights, for "on" and "near", keep the network from ignoring weak ones.
 _BORDER_WEIGHTS = (4.0, 2.0)
-_NOT_HIDDEN = ("down0", "edges", "embedding")
-
-
-class _Layers:
-    """`Layers` for PyTorch. Weights appear on first use, as (outputs, taps × inputs) matrices."""
-
-    def __init__(self) -> None:
-        self.weights: dict[str, torch.Tensor] = {}
-
-    def convolve(self, name: str, maps: torch.Tensor, channels: int) -> torch.Tensor:
-        return self._weigh(name, maps, channels, 3, gain=2).relu_()
-
-    def mix(self, name: str, maps: torch.Tensor, channels: int) -> torch.Tensor:
-        return self._weigh(name, maps, channels, 1, gain=0.3)
-
-    def shrink(self, maps: torch.Tensor) -> torch.Tensor:
-        return functional.max_pool2d(maps, 2)
-
-    def add_enlarged(self, fine: torch.Tensor, coarse: torch.Tensor) -> torch.Tensor:
-        return fine + functional.interpolate(coarse, scale_factor=2)
-
-    def _weigh(
-        self, name: str, maps: torch.Tensor, channels: int, side: int, gain: float
-    ) -> torch.Tensor:
-        if name not in self.weights:
-            inputs = maps.shape[1] * side**2
-            matrix = torch.randn(channels, inputs) * (gain / inputs) ** 0.5
-            biases = torch.full((channels,), -2.0 if name == "edges" else 0.0)
-            self.weights[name] = matrix.to(maps.device).requires_grad_()
-            self.weights[f"{name}_b"] = biases.to(maps.device).requires_grad_()
-        kernels = self.weights[name].view(channels, side, side, -1).permute(0, 3, 1, 2)
-        return functional.conv2d(maps, kernels, self.weights[f"{name}_b"], padding=side // 2)
 
 
 def train_network(
@@ -60,27 +30,8 @@ def train_network(
 ) -> dict[str, np.ndarray]:
     """The network's weights, in float16."""
     pool = _prepare_pool(photographs, swatches, rng)
-    layers = _Layers()
-    network(layers, torch.zeros(1, 4, _CROP, _CROP, device=device))
-    hidden = {n: w for n, w in layers.weights.items() if w.ndim == 2 and n not in _NOT_HIDDEN}
-    others = [weight for name, weight in layers.weights.items() if name not in hidden]
-    optimisers = [
-        torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0.01, fused=True),
-        torch.optim.Muon(
-            hidden.values(), _LEARNING_RATE, _WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
-        ),
-    ]
-    for step in track(range(STEPS), "Border network"):
-        inputs, truths = (part.to(device) for part in _draw_batch(pool, rng))
-        with torch.autocast(device, torch.bfloat16):
-            odds, kinship = network(layers, inputs.contiguous(memory_format=torch.channels_last))
-        (_border_loss(odds.float(), truths) + _kinship_loss(kinship.float(), truths)).backward()
-        pace = min((step + 1) / 100, 1, (STEPS - step) / (0.7 * STEPS))
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * pace
-            optimiser.step()
-            optimiser.zero_grad()
-    return {name: weight.detach().cpu().half().numpy() for name, weight in layers.weights.items()}
+    draw = partial(_draw_batch, pool, rng)
+    return fit_network(network, draw, _loss, steps=STEPS, decay=_WEIGHT_DECAY, device=device)
 
 
 def _prepare_pool(
@@ -135,6 +86,10 @@ def _recolor(cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     chroma = (a + 1j * b) * turn + cast
     lightness = (lightness - 50) * (sign * contrast) + rng.normal(50, 8)
     return np.stack([lightness, chroma.real, chroma.imag, cells[GRAIN] * contrast])
+
+
+def _loss(odds: torch.Tensor, kinship: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:
+    return _border_loss(odds, truths) + _kinship_loss(kinship, truths)
 
 
 def _border_loss(odds: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:
