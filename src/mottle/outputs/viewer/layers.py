@@ -9,8 +9,8 @@ from mottle.core.resize import resize_labels
 from mottle.outputs.pictures.display import MASKED
 from mottle.outputs.pictures.preview import Preview
 from mottle.outputs.pictures.sheet import resize_picture
-from mottle.outputs.products import WholeResult
-from mottle.outputs.viewer.urls import jpeg_url, png_url
+from mottle.outputs.products import Objects, WholeResult
+from mottle.outputs.viewer.urls import jpeg_url, pack_array, png_url
 
 Layer = dict[str, Any]
 
@@ -25,10 +25,14 @@ _SHADES = 64
 # After cividis (Nuñez, Anderton and Renslow, 2018), which was made for colour-blind readers.
 _CONFIDENCE_RAMP = ((0, 34, 78), (67, 78, 108), (125, 124, 120), (188, 174, 108), (254, 232, 56))
 _PATCHES_ALONG = 16
+_OBJECT_COLOR = 86, 180, 233
 
 
 class Layers:
-    """Each layer is a name, a picture, a thumbnail and, for numbers, a colour ramp."""
+    """Each layer is a name, a picture, a thumbnail and, for numbers, a colour ramp.
+
+    One with no picture names the canvas on which the page draws it.
+    """
 
     def __init__(self, result: WholeResult, picture: np.ndarray) -> None:
         self._result = result
@@ -37,6 +41,7 @@ class Layers:
         scale = math.sqrt(_MEMBERSHIP_PIXELS / result.memberships.size)
         self._smooth_side = min(self._longest, _SMOOTH_SIDE, math.ceil(scale * self._longest))
         self._memberships = resize_labels(result.memberships, self._smooth_side)
+        self._confidence = self._memberships.max(axis=2)
 
     def general(self) -> list[Layer]:
         """The layers that every result has, the original first."""
@@ -47,10 +52,10 @@ class Layers:
         detextured = Preview(result, 1, _SMOOTH_SIDE, self._picture).detextured
         colors = result.model.class_colors.copy()
         colors[0] = MASKED
-        confidence, ramp = self._shades(self._memberships.max(axis=2)), _ramp(_CONFIDENCE_RAMP)
+        confidence, ramp = self._shades(self._confidence), _ramp(_CONFIDENCE_RAMP)
         return [
             _layer("Original", (png_url if lossless else jpeg_url)(original), small.original),
-            _layer("Mean colours", None, small.mean_colors),
+            _layer("Mean colours", None, small.mean_colors, canvas="fill"),
             _layer("Classes", png_url(resize_labels(result.classes, side), colors), small.classes),
             _layer(
                 "Confidence",
@@ -60,6 +65,19 @@ class Layers:
             ),
             _layer("Detextured", jpeg_url(detextured), small.detextured),
         ]
+
+    def of_objects(self, objects: Objects) -> Layer:
+        """The layer that `objects.js` draws."""
+        side = min(self._longest, _THUMBNAIL_SIDE)
+        small, labels = (resize_labels(each, side) for each in (self._picture, objects.labels))
+        thumbnail = np.where(labels[..., None] > 0, np.array(_OBJECT_COLOR, np.uint8), small)
+        return _layer("Objects", None, thumbnail, canvas="objects")
+
+    def confidence(self) -> dict[str, Any]:
+        """The numbers behind the layer of that name, for the pointer to read."""
+        height, width = self._confidence.shape
+        percents = pack_array(np.rint(100 * self._confidence), "Uint8")
+        return {"width": width, "height": height, "arrays": {"percents": percents}}
 
     def of_classes(self, shares: np.ndarray) -> list[Layer]:
         """Each class's membership, with its share of the image and a sample patch."""

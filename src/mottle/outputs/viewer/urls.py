@@ -24,9 +24,10 @@ def jpeg_url(picture: np.ndarray) -> str:
     return _url("image/jpeg", file.getvalue())
 
 
-def array_url(values: np.ndarray, dtype: str) -> str:
-    """An array's bytes, deflated."""
-    return _url("application/octet-stream", zlib.compress(values.astype(dtype).tobytes(), 3))
+def pack_array(values: np.ndarray, kind: str) -> tuple[str, str]:
+    """The kind of a JavaScript array, such as "Uint32", and the URL of its bytes, deflated."""
+    content = values.astype(np.dtype(kind.lower()).newbyteorder("<")).tobytes()
+    return kind, _url("application/octet-stream", zlib.compress(content, 3))
 
 
 def _url(kind: str, content: bytes) -> str:

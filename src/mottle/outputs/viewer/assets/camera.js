@@ -60,7 +60,8 @@ function steer(camera, { onPoint, onClick }) {
     pressed = new Map();
   const place = (event) => {
     const box = stage.getBoundingClientRect();
-    return { x: event.clientX - box.left, y: event.clientY - box.top };
+    const byTouch = event.pointerType === "touch";
+    return { x: event.clientX - box.left, y: event.clientY - box.top, byTouch };
   };
   const distance = (first, second) => Math.hypot(first.x - second.x, first.y - second.y);
   let dragging = false;

@@ -13,24 +13,31 @@ const bigEndian = (number) =>
   [number >>> 24, number >>> 16, number >>> 8, number].map((byte) => byte & 255);
 const ascii = (text) => new TextEncoder().encode(text);
 
-function pngChunk(name, content) {
+function crc32(...parts) {
   let crc = ~0;
-  for (const part of [ascii(name), content]) {
+  for (const part of parts) {
     for (const byte of part) crc = CRC_TABLE[(crc ^ byte) & 255] ^ (crc >>> 8);
   }
-  return [bigEndian(content.length), ascii(name), content, bigEndian(~crc)].map(
+  return ~crc >>> 0;
+}
+
+function pngChunk(name, content) {
+  const check = crc32(ascii(name), content);
+  return [bigEndian(content.length), ascii(name), content, bigEndian(check)].map(
     (part) => new Uint8Array(part),
   );
 }
 
+const textChunk = (key, text) => pngChunk("tEXt", ascii(`${key}\0${text}`));
+
 // The picture in which each leaf has its entry of `values`: one byte, or three for RGB.
-async function leavesPng({ leaves, width, height }, values, kind, chunks = []) {
+async function leavesPng({ labels, width, height }, values, kind, chunks = []) {
   const firstShift = kind === RGB ? 16 : 0;
   const rows = new Uint8Array(height * (1 + width * (kind === RGB ? 3 : 1)));
   for (let row = 0, pixel = 0, at = 0; row < height; row++) {
     at++; // Each row starts with its filter, which is none.
     for (let column = 0; column < width; column++) {
-      const value = values[leaves[pixel++]];
+      const value = values[labels[pixel++]];
       for (let shift = firstShift; shift >= 0; shift -= 8) rows[at++] = value >> shift;
     }
   }
@@ -49,7 +56,7 @@ async function leavesPng({ leaves, width, height }, values, kind, chunks = []) {
 
 // The cut as `mottle segment` would write it, so that `read_labels` gives its numbers back.
 function labelsPng(regions, { palette, scramble, software }) {
-  const signature = pngChunk("tEXt", ascii(`Software\0${software}`));
+  const signature = textChunk("Software", software);
   if (regions.count < palette.length / 3) {
     return leavesPng(regions, regions.numbers, INDEXED, [
       ...pngChunk("PLTE", palette),
@@ -64,12 +71,10 @@ function labelsPng(regions, { palette, scramble, software }) {
   );
 }
 
-function maskPng(regions) {
-  return leavesPng(
-    regions,
-    regions.selected.map((selected) => 255 * selected),
-    GREY,
-  );
+// The note says which part of the image the page shows, so that `--mask` can place it.
+function maskPng({ regions, has }, note) {
+  const shades = has.map((selected) => 255 * selected);
+  return leavesPng(regions, shades, GREY, textChunk(...note));
 }
 
 async function download(name, pending) {

@@ -1,4 +1,4 @@
-// Draws regions at the screen's resolution, so that a frame costs the same for any size of image.
+// Draws labels at the screen's resolution, so that a frame costs the same for any size of image.
 
 // On dense screens, more canvas pixels than this would make dragging slow.
 const MOST_CANVAS_PIXELS = 2_400_000;
@@ -12,19 +12,21 @@ const HOVERED = rgba(255, 255, 255, 46),
   DIMMED_HOVERED = rgba(13, 15, 19, 70);
 // Ink by the number of a pixel's eight neighbours that lie across a border: this smooths the line.
 const INK_ALPHAS = [0, 25, 105, 190, 230, 230, 230, 230, 230];
-const WHITE_INK = Uint32Array.from(INK_ALPHAS, (alpha) => rgba(255, 255, 255, alpha));
-const ACCENT_INK = Uint32Array.from(INK_ALPHAS, (alpha) =>
-  rgba(255, 190, 50, Math.min(255, 1.6 * alpha)),
-);
+const inks = (red, green, blue, strength = 1) =>
+  Uint32Array.from(INK_ALPHAS, (alpha) => rgba(red, green, blue, Math.min(255, strength * alpha)));
+const PICTURE_INKS = { regions: inks(255, 255, 255), selection: inks(255, 190, 50, 1.6) };
+// On a ramp, light and dark are values, so lines have colours of their own and nothing is shaded.
+const RAMP_INKS = { regions: inks(255, 0, 170), selection: inks(0, 225, 255, 1.6) };
 
+// Draws a `LabelImage` on some canvases.
 class Painter {
-  constructor(regions, camera, canvases) {
-    Object.assign(this, { regions, camera, canvases });
+  constructor(source, camera, canvases) {
+    Object.assign(this, { source, camera, canvases });
   }
 
-  // Find the leaf under each canvas pixel.
+  // Find the label under each canvas pixel.
   look() {
-    const { regions, camera } = this,
+    const { camera } = this,
       { clientWidth, clientHeight } = camera.stage;
     const density = Math.min(
       devicePixelRatio,
@@ -40,7 +42,7 @@ class Painter {
       rows = along(this.height, clientHeight, camera.y);
     const smooth = camera.scale * density > 1.2 && camera.scale < CLOSE_SCALE;
     const { seen } = this,
-      { leaves, width, height } = regions;
+      { labels, width, height } = this.source;
     seen.fill(0);
     for (let y = 0; y < rows.length; y++) {
       if (rows[y] < 0 || rows[y] >= height) continue;
@@ -50,58 +52,71 @@ class Painter {
         const column = columns[x];
         if (column < 0 || column >= width) continue;
         seen[line + x] = smooth
-          ? votedLeaf(leaves, width, height, column, rows[y])
-          : leaves[start + (column | 0)];
+          ? votedLabel(labels, width, height, column, rows[y])
+          : labels[start + (column | 0)];
       }
     }
   }
 
   resize(width, height) {
     if (width === this.width && height === this.height) return;
-    const size = width * height,
-      image = new ImageData(width, height);
+    const image = new ImageData(width, height);
     Object.assign(this, { width, height, image, pixels: new Uint32Array(image.data.buffer) });
-    Object.assign(this, {
-      seen: new Uint32Array(size),
-      groups: new Uint32Array(size),
-      ink: new Uint8Array(size),
-    });
+    this.seen = new Uint32Array(width * height);
     for (const canvas of Object.values(this.canvases)) Object.assign(canvas, { width, height });
   }
 
+  show(canvas) {
+    canvas.getContext("2d").putImageData(this.image, 0, 0);
+  }
+}
+
+class RegionPainter extends Painter {
   fill() {
-    const colors = this.regions.meanColors();
+    const colors = this.source.meanColors();
     this.paintLeaves(
       this.canvases.fill,
-      this.regions.numbers.map((number) => colors[number]),
+      this.source.numbers.map((number) => colors[number]),
     );
   }
 
-  // Lighten the hovered region, and dim all but the selection.
-  shade(hovered) {
-    const { numbers, selected, selectedArea } = this.regions;
-    this.canvases.shade.hidden = !(hovered || selectedArea);
-    if (this.canvases.shade.hidden) return;
+  // Lighten the hovered region, and dim all but the selection. On a ramp, only outline the former.
+  shade(hovered, { has, leaves }, onRamp) {
+    const { numbers } = this.source,
+      { shade } = this.canvases;
+    shade.hidden = !(hovered || (leaves.length && !onRamp));
+    if (shade.hidden) return;
+    if (onRamp) {
+      this.pixels.fill(0);
+      const inside = numbers.map((number) => number === hovered);
+      this.trace(inside, RAMP_INKS.regions, true);
+      return this.show(shade);
+    }
     this.paintLeaves(
-      this.canvases.shade,
+      shade,
       numbers.map((number, leaf) => {
         if (!number) return 0;
-        if (selectedArea && !selected[leaf]) return number === hovered ? DIMMED_HOVERED : DIMMED;
-        return number === hovered && !selectedArea ? HOVERED : 0;
+        if (leaves.length && !has[leaf]) return number === hovered ? DIMMED_HOVERED : DIMMED;
+        return number === hovered && !leaves.length ? HOVERED : 0;
       }),
     );
   }
 
-  outline(showRegions) {
-    const { numbers, selected, selectedArea } = this.regions;
+  outline(showRegions, { has, leaves }, onRamp) {
+    const { regions, selection } = onRamp ? RAMP_INKS : PICTURE_INKS;
     this.pixels.fill(0);
-    if (showRegions) this.trace(numbers, WHITE_INK, false);
-    if (selectedArea) this.trace(Uint32Array.from(selected), ACCENT_INK, true);
+    if (showRegions) this.trace(this.source.numbers, regions, false);
+    if (leaves.length) this.trace(Uint32Array.from(has), selection, true);
+    this.canvases.lines.classList.toggle("shadowed", !onRamp);
     this.show(this.canvases.lines);
   }
 
   // Ink the borders between groups of leaves, and those with group 0 only if `framed`.
-  trace(groupOfLeaf, inks, framed) {
+  trace(groupOfLeaf, shades, framed) {
+    if (this.ink?.length !== this.seen.length) {
+      this.groups = new Uint32Array(this.seen.length);
+      this.ink = new Uint8Array(this.seen.length);
+    }
     const { seen, groups, ink, pixels, width } = this;
     for (let at = 0; at < seen.length; at++) groups[at] = groupOfLeaf[seen[at]];
     ink.fill(0);
@@ -121,7 +136,7 @@ class Painter {
         ink[at + step]++;
       }
     }
-    for (let at = 0; at < ink.length; at++) if (ink[at]) pixels[at] = inks[ink[at]];
+    for (let at = 0; at < ink.length; at++) if (ink[at]) pixels[at] = shades[ink[at]];
   }
 
   paintLeaves(canvas, colorOfLeaf) {
@@ -129,14 +144,10 @@ class Painter {
     for (let at = 0; at < seen.length; at++) pixels[at] = colorOfLeaf[seen[at]];
     this.show(canvas);
   }
-
-  show(canvas) {
-    canvas.getContext("2d").putImageData(this.image, 0, 0);
-  }
 }
 
-// Of the four pixels around a point, the leaf with the most bilinear weight: it rounds off steps.
-function votedLeaf(leaves, width, height, column, row) {
+// Of the four pixels around a point, the label with the most bilinear weight: it rounds off steps.
+function votedLabel(labels, width, height, column, row) {
   const x = Math.max(column - 0.5, 0),
     y = Math.max(row - 0.5, 0),
     left = x | 0,
@@ -144,22 +155,22 @@ function votedLeaf(leaves, width, height, column, row) {
   const at = top * width + left,
     right = left + 1 < width ? 1 : 0,
     below = top + 1 < height ? width : 0;
-  const a = leaves[at],
-    b = leaves[at + right],
-    c = leaves[at + below],
-    d = leaves[at + below + right];
+  const a = labels[at],
+    b = labels[at + right],
+    c = labels[at + below],
+    d = labels[at + below + right];
   if (a === b && a === c && a === d) return a;
   const u = x - left,
     v = y - top;
   let best = a,
     most = 0;
   for (let corner = 0; corner < 4; corner++) {
-    const leaf = corner === 0 ? a : corner === 1 ? b : corner === 2 ? c : d;
+    const label = corner === 0 ? a : corner === 1 ? b : corner === 2 ? c : d;
     const weight =
-      (1 - v) * ((a === leaf ? 1 - u : 0) + (b === leaf ? u : 0)) +
-      v * ((c === leaf ? 1 - u : 0) + (d === leaf ? u : 0));
+      (1 - v) * ((a === label ? 1 - u : 0) + (b === label ? u : 0)) +
+      v * ((c === label ? 1 - u : 0) + (d === label ? u : 0));
     if (weight > most) {
-      best = leaf;
+      best = label;
       most = weight;
     }
   }

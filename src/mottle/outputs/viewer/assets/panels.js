@@ -1,87 +1,53 @@
 // The page's text and lists. Names are only ever set as text, never as markup.
 
-const MOST_IN_TIP = 5;
-const TIP_GAP = 18;
-const THOUSANDFOLD = { µm: "mm", m: "km" };
-
 const element = (id) => document.getElementById(id);
-const whole = (number) => number.toLocaleString("en");
-const percent = (share) => `${share > 0 && share < 0.005 ? "<1" : Math.round(100 * share)}%`;
 
-function areaText(pixels, { pixelArea, unit }) {
-  if (!unit) return `${whole(pixels)} px`;
-  const area = pixels * pixelArea;
-  const [size, name] =
-    area >= 1e6 && THOUSANDFOLD[unit] ? [area / 1e6, THOUSANDFOLD[unit]] : [area, unit];
-  return `${size.toLocaleString("en", { maximumSignificantDigits: 4 })} ${name}² (${whole(pixels)} px)`;
+// Text that is set again unchanged would be read aloud again.
+function setText(id, text) {
+  if (element(id).textContent !== text) element(id).textContent = text;
 }
 
-function fromTemplate(id, { name, thumbnail, color, share }) {
+function fromTemplate(id, { name, thumbnail, color, share, percent }) {
   const item = element(id).content.firstElementChild.cloneNode(true);
   item.title = item.querySelector(".name").textContent = name;
   if (thumbnail) item.querySelector("img").src = thumbnail;
   if (color) {
     item.style.setProperty("--color", color);
-    item.querySelector(".share").textContent = percent(share);
+    item.querySelector(".share").textContent = `${share && !percent ? "<1" : percent}%`;
     item.querySelector(".bar i").style.width = `${100 * share}%`;
   }
   return item;
 }
 
-// Fill in the header and the lists, and return each layer's button.
-function buildPanels(data, onChoose) {
+function buildHeader(data) {
   document.title = data.name ? `${data.name} · Mottle` : "Mottle";
-  element("name").textContent = data.name || "Mottle";
-  element("facts").textContent = data.facts;
+  setText("name", data.name || "Mottle");
+  for (const fact of data.facts)
+    element("facts").appendChild(document.createElement("span")).textContent = fact;
   document.body.style.setProperty("--aspect", data.width / data.height);
-  const buttons = new Map();
-  for (const [list, template, layers] of [
-    ["layers", "layer-card", data.layers],
-    ["legend", "class-row", data.classes],
-  ]) {
-    for (const layer of layers) {
-      const button = element(list).appendChild(fromTemplate(template, layer));
-      button.onclick = () => onChoose(layer);
-      buttons.set(layer, button);
-    }
-  }
-  return buttons;
 }
 
-// A sixth card stands for the membership of the class that was last chosen.
-function buildMembershipCard(onChoose) {
-  const card = element("layers").appendChild(fromTemplate("layer-card", { name: "Membership" }));
-  card.onclick = onChoose;
-  return card;
+// Add a button to a list of layers or of classes.
+function addButton(list, layer, onclick) {
+  const button = fromTemplate(list === "legend" ? "class-row" : "layer-card", layer);
+  return Object.assign(element(list).appendChild(button), { onclick });
 }
 
 function fillTrack(slider) {
   slider.style.setProperty("--value", `${(100 * slider.value) / slider.max}%`);
 }
 
-function showScale({ name, ramp, color }) {
-  element("scale").hidden = !ramp;
-  element("scale-name").textContent = color ? `Membership of ${name}` : name;
+function showScale({ name, ramp, color, caption }) {
+  element("scale").hidden = !(ramp || caption);
+  element("scale-values").hidden = !ramp;
+  setText("scale-name", caption ?? (color ? `Membership of ${name}` : name));
   if (ramp) element("ramp").style.background = `linear-gradient(to right, ${ramp})`;
 }
 
-function fillTip(data, number, { area, memberships }) {
-  element("tip-name").textContent = `Region ${number}`;
-  element("tip-area").textContent = areaText(area, data);
-  const rows = data.classes
-    .map(({ name, color }, index) => ({ name, color, share: memberships[index] }))
-    .sort((first, second) => second.share - first.share)
-    .filter(({ share }, rank) => rank === 0 || (rank < MOST_IN_TIP && share >= 0.005));
-  element("tip-classes").replaceChildren(...rows.map((row) => fromTemplate("tip-row", row)));
-}
-
-// Beside the point, on whichever side has room.
-function placeTip(point) {
-  const tip = element("tip"),
-    frame = element("frame");
-  const beside = (at, size, room) =>
-    Math.max(4, at + TIP_GAP + size < room ? at + TIP_GAP : at - TIP_GAP - size);
-  const x = beside(point.x, tip.offsetWidth, frame.clientWidth),
-    y = beside(point.y, tip.offsetHeight, frame.clientHeight);
-  tip.style.translate = `${Math.round(x)}px ${Math.round(y)}px`;
+function showSelection({ regions, leaves, done, undone }, unit) {
+  element("clear").disabled = element("save-mask").disabled = !leaves.length;
+  element("undo").disabled = !done.length;
+  element("redo").disabled = !undone.length;
+  const size = leaves.length ? areaText(regions.describe(leaves), unit) : "Nothing";
+  setText("selected", `${size} selected`);
 }

@@ -1,35 +1,12 @@
-// The hierarchy, its current cut, and the selection. Leaves count from 1, and 0 is masked.
+// The hierarchy and its current cut. Its labels are leaves, which count from 1, and 0 is masked.
 
-async function unpack(url, ArrayType) {
-  const bytes = (await fetch(url)).body.pipeThrough(new DecompressionStream("deflate"));
-  return new ArrayType(await new Response(bytes).arrayBuffer());
-}
-
-class Regions {
-  static async load(data) {
-    const names = ["runLeaves", "runLengths", "areas", "links", "splits"];
-    const arrays = await Promise.all([
-      ...names.map(async (name) => [name, await unpack(data.arrays[name], Uint32Array)]),
-      ...["colors", "memberships"].map(async (name) => [
-        name,
-        await unpack(data.arrays[name], Uint8Array),
-      ]),
-    ]);
-    return new Regions(data, Object.fromEntries(arrays));
-  }
-
-  constructor({ width, height, classes }, { runLeaves, runLengths, ...arrays }) {
-    Object.assign(this, { width, height, nClasses: classes.length }, arrays);
-    this.leaves = new Uint32Array(width * height);
-    for (let run = 0, start = 0; run < runLeaves.length; run++) {
-      this.leaves.fill(runLeaves[run], start, (start += runLengths[run]));
-    }
+class Regions extends LabelImage {
+  constructor(data, arrays) {
+    super(data, arrays);
+    this.nClasses = data.classes.length;
     this.fewest = this.areas.length - 1 - this.links.length / 2;
     this.most = this.fewest + this.splits.length;
     this.numbers = new Uint32Array(this.areas.length);
-    // Leaves, not regions, are selected, so that a selection outlives a change of detail.
-    this.selected = new Uint8Array(this.areas.length);
-    this.selectedArea = 0;
   }
 
   // As Hierarchy.cut: undo the last splits, and number regions in the order of their lowest leaves.
@@ -55,10 +32,7 @@ class Regions {
   }
 
   numberAt(column, row) {
-    const inside = column >= 0 && row >= 0 && column < this.width && row < this.height;
-    return inside
-      ? this.numbers[this.leaves[Math.floor(row) * this.width + Math.floor(column)]]
-      : 0;
+    return this.numbers[this.labelAt(column, row)];
   }
 
   leavesOf(number) {
@@ -67,17 +41,22 @@ class Regions {
     return found;
   }
 
-  // A region's area in pixels, and its mean membership of each class.
-  describe(number) {
+  // Of some leaves: pixels, area in the image's unit, and mean memberships and confidence.
+  describe(leaves) {
     const sums = new Float64Array(this.nClasses);
-    let area = 0;
-    for (const leaf of this.leavesOf(number)) {
-      area += this.areas[leaf];
-      for (let k = 0; k < sums.length; k++) {
-        sums[k] += this.areas[leaf] * this.memberships[leaf * sums.length + k];
-      }
+    let pixels = 0,
+      area = 0,
+      confidence = 0;
+    for (const leaf of leaves) {
+      const weight = this.areas[leaf];
+      pixels += weight;
+      area += weight * this.pixelAreas[leaf];
+      confidence += weight * this.confidences[leaf];
+      for (let k = 0; k < sums.length; k++)
+        sums[k] += weight * this.memberships[leaf * sums.length + k];
     }
-    return { area, memberships: sums.map((sum) => sum / area / 255) };
+    const mean = (sum) => sum / pixels / 255;
+    return { pixels, area, confidence: mean(confidence), memberships: sums.map(mean) };
   }
 
   // Each region's mean colour, as a canvas pixel.
@@ -94,19 +73,5 @@ class Regions {
     for (let at = 4; at < sums.length; at++)
       bytes[at] = at % 4 === 3 ? 255 : sums[at] / sums[at | 3];
     return new Uint32Array(bytes.buffer);
-  }
-
-  toggle(number) {
-    const leaves = this.leavesOf(number);
-    const select = leaves.some((leaf) => !this.selected[leaf]);
-    for (const leaf of leaves) {
-      this.selectedArea += (select - this.selected[leaf]) * this.areas[leaf];
-      this.selected[leaf] = select;
-    }
-  }
-
-  clearSelection() {
-    this.selected.fill(0);
-    this.selectedArea = 0;
   }
 }
