@@ -65,12 +65,11 @@ def merge(
         if not made:
             break
         made = min(made, count - fewest)
-        links.append(graph.contacts[chosen[:made]])
+        links.append(graph.contacts.take(chosen[:made], axis=0))
         levels.append(reached[:made])
-        numbers = number_groups(count, graph.ends[chosen[:made]])[1:] - 1
-        graph, owners, count = contract(graph, numbers), numbers[owners], count - made
-        heights = _carry(heights, numbers, count)
-        frozen = np.bincount(numbers[frozen], minlength=count) > 0
+        numbers = number_groups(count, graph.ends.take(chosen[:made], axis=0))[1:] - 1
+        graph, owners, count = contract(graph, numbers), numbers.take(owners), count - made
+        heights, frozen = _carry(numbers, count, heights, frozen)
     order = _rising(all_levels := np.concatenate(levels))
     return Merges(np.concatenate(links)[order], all_levels[order], graph, owners)
 
@@ -82,10 +81,16 @@ def _rising(values: np.ndarray) -> np.ndarray:
     return keys & 0xFFFFFFFF
 
 
-def _carry(values: np.ndarray, numbers: np.ndarray, count: int) -> np.ndarray:
-    carried = np.zeros(count, values.dtype)
-    np.maximum.at(carried, numbers, values)
-    return carried
+@kernel
+def _carry(
+    numbers: np.ndarray, count: int, heights: np.ndarray, frozen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The highest of each joined region's parts, and whether any is frozen."""
+    highest, any_frozen = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+    for part, number in enumerate(numbers):
+        highest[number] = max(highest[number], heights[part])
+        any_frozen[number] |= frozen[part]
+    return highest, any_frozen
 
 
 @kernel
