@@ -60,9 +60,9 @@ def _subdivide(blocks: np.ndarray, size: float, rng: np.random.Generator) -> np.
 def make_specks(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
     """Particles of many sizes in one matrix, like precipitates or nuclei. Specks are matrix."""
     layout = np.zeros((side, side), np.int32)
-    radius, spread = side * np.exp(rng.uniform(-4.2, -2.4)), rng.uniform(0.15, 0.7)
+    radius, spread = side * np.exp(rng.uniform(-4.2, -2.2)), rng.uniform(0.15, 0.7)
     radii = radius * np.exp(
-        spread * rng.standard_normal(round(rng.uniform(0.03, 0.5) * (side / radius) ** 2) + 1)
+        spread * rng.standard_normal(round(np.exp(rng.uniform(-3, 0.5)) * (side / radius) ** 2) + 1)
     )
     radii = np.append(np.sort(radii)[::-1], rng.uniform(1, 3, rng.choice([0, side // 3, side])))
     rows, columns = np.indices(layout.shape) + 0.2 * radius * np.stack(
@@ -80,6 +80,9 @@ def make_specks(swatches: list[np.ndarray], side: int, rng: np.random.Generator)
     tones = contrast * np.exp(rng.normal(0, rng.uniform(0, 0.35), (len(radii) + 1, 1)))
     tones = tones * (1 + rng.normal(0, 0.25, 3))
     shades = np.where(layout[..., None] > 0, tones[layout], 0)
+    if rng.random() < 0.4:  # In an electron micrograph, the matrix glows along its edges.
+        nearby = ndimage.gaussian_filter(np.float32(layout > 0), radius * rng.uniform(0.05, 0.4))
+        shades += (nearby * (layout == 0))[..., None] * abs(contrast) * rng.uniform(0.5, 2.5)
     shades *= 1 + smooth_noise(side, side // 6, rng)[..., None] * rng.uniform(0, 0.15)
     for knots, most in ((4, 10), (side // 16, 4)):
         shades += smooth_noise(side, knots, rng)[..., None] * rng.uniform(0, most)

@@ -1,9 +1,10 @@
-"""Pictures whose truth is known by construction: texture mosaics, grains and particles."""
+"""Pictures with a known truth: texture mosaics, land cover, grains and particles."""
 
 import numpy as np
 import PIL.Image
 from scipy import ndimage, spatial
 
+from mottle.regions.pieces import absorb_small
 from training.examples import Example
 
 _SWATCH = 72
@@ -44,6 +45,29 @@ def make_mosaic(swatches: list[np.ndarray], side: int, rng: np.random.Generator)
         pixels[inside] = texture * rng.uniform(0.8, 1.3) + mean + sameness * (shade - mean)
     pixels += smooth_noise(side, 3, rng)[..., None] * rng.uniform(0, 6)
     return finish(pixels, layout, rng)
+
+
+def make_covers(swatches: list[np.ndarray], side: int, rng: np.random.Generator) -> Example:
+    """Mottled areas of a few colours with ragged borders and no outlines, like land from above."""
+    count, knots = rng.integers(2, 7), rng.integers(4, 10)
+    roughness, octaves = rng.uniform(0.5, 1), range(max(1, int(np.log2(side / knots))))
+    claims = [
+        sum(smooth_noise(side, knots << n, rng) / 2 ** (roughness * n) for n in octaves)
+        for _ in range(count)
+    ]
+    kinds = np.argmax(claims + rng.normal(0, 0.5, (count, 1, 1)), axis=0)
+    saturation = rng.uniform(4, 20)
+    tones = rng.normal(0, 20, (count, 1)) + rng.normal(0, saturation, (count, 3))
+    shades, mottling = tones[kinds], rng.uniform(0.15, 0.6)
+    for kind in range(count):
+        inside, grain = kinds == kind, np.exp(rng.uniform(0.3, 2.5))
+        for size in (grain / 2, grain, 3 * grain):
+            noise = [smooth_noise(side, round(side / size) + 2, rng)[inside] for _ in range(3)]
+            mix = rng.normal(0, 15, (3, 1)) + rng.normal(0, saturation / 2, (3, 3))
+            shades[inside] += mottling * rng.uniform(0.3, 1) * np.transpose(noise) @ mix
+    shades = ndimage.gaussian_filter(shades, (*[rng.uniform(0.4, 1.2)] * 2, 0))
+    layout = absorb_small(kinds + 1, side**2 // 250)[0]
+    return finish(rng.uniform(60, 170) + shades * rng.uniform(0.6, 1.4), layout, rng, grey=0.1)
 
 
 def _weave(side: int, rng: np.random.Generator) -> np.ndarray:
