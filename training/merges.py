@@ -7,23 +7,24 @@ from itertools import pairwise
 import numpy as np
 import torch
 from rich.progress import track
+from scipy.sparse import csr_array
 from scipy.special import expit, xlogy
 
 from mottle.metrics.overlap import count_overlap
 from mottle.regions.cells import Grid
 from mottle.regions.costs import PERCEPTRON_LAYERS, MergeCost, perceptron
 from mottle.regions.detail import Detail
-from mottle.regions.evidence import N_FACTS, gather_evidence
-from mottle.regions.graph import AREA, N_SUMS, RegionGraph
+from mottle.regions.evidence import gather_evidence
+from mottle.regions.graph import AREA, RegionGraph
 from mottle.regions.merging import merge
 from mottle.regions.relief import survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.superpixels import find_superpixels
 from training.drawn import make_graphic, make_parcels, make_specks
 from training.examples import Example, vary
-from training.synthetic import make_micrograph, make_mosaic
+from training.synthetic import make_covers, make_micrograph, make_mosaic
 
-_VARIATIONS, _MOSAICS = 5, 400
+_MOSAICS = {make_mosaic: 400, make_covers: 200}
 _THINGS = {make_parcels: 200, make_specks: 200, make_micrograph: 120, make_graphic: 100}
 # What a mosaic and a picture of plain things count for beside a photograph, at its expense.
 _MOSAIC_WEIGHT, _THINGS_WEIGHT = 0.4, 0.3
@@ -35,7 +36,7 @@ _RAND_WEIGHT = 0.25
 # A sample counts by this power of the entropy that its merge removes.
 _STAKE_POWER = 0.5
 
-# Borders' facts (n, N_FACTS), their targets and their weights.
+# Borders' facts (n, facts), their targets and their weights.
 _Samples = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -57,10 +58,24 @@ _MEMBERS, _GENERATED_MEMBERS = 10, 4
 
 
 @dataclass(frozen=True)
+class Course:
+    """Variations on each photograph, the share of generated pictures, and photographs' members."""
+
+    variations: int
+    generated: float
+    member: _Recipe
+
+
+# The backbone is slow, and leaves less to learn.
+LEARNED, DEEP = Course(5, 1, _MEMBER), Course(3, 0.25, replace(_MEMBER, noise=0.35))
+
+
+@dataclass(frozen=True)
 class _Scene:
-    """A picture's graph, whose sums go on with each region's overlap with every true region."""
+    """A picture's graph, and each leaf's overlap with every true region."""
 
     graph: RegionGraph
+    shared: csr_array
     grid: Grid
     people: int
 
@@ -69,18 +84,26 @@ def train_cost(
     photographs: list[Example],
     swatches: list[np.ndarray],
     network: Mapping[str, np.ndarray],
+    course: Course,
     rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
-    """The perceptron's weights, for regions that the border `network` describes.
-
-    It imitates three teachers: on photographs, on mosaics and on pictures of plain things. A single
-    teacher would compromise, since a change of texture means far more in a mosaic, and a faint edge
-    far more between fields.
-    """
-    natural, mosaics, things = (
+    """The perceptron's weights, for regions that the weights in `network` describe."""
+    scenes = [
         [_describe(example, network) for example in track(examples, "Region graphs")]
-        for examples in _draw_examples(photographs, swatches, rng)
-    )
+        for examples in draw_examples(photographs, swatches, course, rng)
+    ]
+    return _distil(scenes, course.member, rng)
+
+
+def _distil(
+    kinds: list[list[_Scene]], member: _Recipe, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Imitate three teachers: on photographs, on mosaics and on pictures of plain things.
+
+    A single teacher would compromise, since a change of texture means far more in a mosaic, and a
+    faint edge far more between fields.
+    """
+    natural, mosaics, things = kinds
     every = natural + mosaics + things
     rough = _fit(
         *_sample(every[::2], _fit(*_sample(every[::6], None, rng)), rng), _GENERATED_MEMBER
@@ -88,7 +111,7 @@ def train_cost(
     lessons = (
         _teach(_sample(scenes, rough, rng), *teacher)
         for scenes, *teacher in (
-            (natural, _MEMBER, _MEMBERS, 1),
+            (natural, member, _MEMBERS, 1),
             (mosaics, _GENERATED_MEMBER, _GENERATED_MEMBERS, _MOSAIC_WEIGHT),
             (things, _GENERATED_MEMBER, _GENERATED_MEMBERS, _THINGS_WEIGHT),
         )
@@ -115,18 +138,22 @@ def _teach(samples: _Samples, recipe: _Recipe, members: int, weight: float) -> _
     return facts, expit(np.mean(odds, axis=0)), weight * stakes
 
 
-def _draw_examples(
-    photographs: list[Example], swatches: list[np.ndarray], rng: np.random.Generator
+def draw_examples(
+    photographs: list[Example], swatches: list[np.ndarray], course: Course, rng: np.random.Generator
 ) -> Iterator[list[Example]]:
     """Variations on the photographs, then mosaics, then pictures of plain things."""
 
-    def scale() -> float:  # One in ten is a thumbnail, on which cells are single pixels.
+    def scale(rng: np.random.Generator) -> float:
+        """One in ten is a thumbnail, on which cells are single pixels."""
         return rng.uniform(0.15, 0.5) if rng.random() < 0.1 else rng.uniform(0.66, 1.1)
 
-    yield [vary(photograph, scale(), rng) for photograph in photographs * _VARIATIONS]
-    for counts in ({make_mosaic: _MOSAICS}, _THINGS):
-        makers = (make for make, count in counts.items() for _ in range(count))
-        yield [make(swatches, round(480 * scale()), rng) for make in makers]
+    yield [vary(photograph, scale(rng), rng) for photograph in photographs * course.variations]
+    for counts in (_MOSAICS, _THINGS):
+        yield [  # With a stream for each kind, changing one leaves the others as they are.
+            make(swatches, round(480 * scale(own)), own)
+            for (make, count), own in zip(counts.items(), rng.spawn(len(counts)), strict=True)
+            for _ in range(int(count * course.generated))
+        ]
 
 
 def _describe(example: Example, network: Mapping[str, np.ndarray]) -> _Scene:
@@ -135,9 +162,8 @@ def _describe(example: Example, network: Mapping[str, np.ndarray]) -> _Scene:
     leaves = find_superpixels(relief, 1)
     graph, _ = build_graph(leaves, relief, 1)
     overlap = count_overlap(leaves, list(example.truths))
-    shared = np.zeros((len(overlap.labels), len(overlap.owners)), np.float32)
-    shared[overlap.rows, overlap.columns] = overlap.counts
-    return _Scene(replace(graph, sums=np.hstack([graph.sums, shared])), grid, overlap.n_truths)
+    shared = csr_array((overlap.counts, (overlap.rows, overlap.columns)), dtype=np.float32)
+    return _Scene(graph, shared, grid, overlap.n_truths)
 
 
 def _meet(
@@ -145,18 +171,21 @@ def _meet(
 ) -> list[_Samples]:
     """Merge a scene, and return each round's sampled facts, targets and weights."""
     cost, samples = MergeCost(scene.grid, weights), []
+    width = scene.graph.sums.shape[1]  # The overlaps follow the sums, and add up as they do.
 
     def record(graph: RegionGraph) -> np.ndarray:
-        facts = np.hstack(list(gather_evidence(graph, scene.grid)))
+        plain = replace(graph, sums=graph.sums[:, :width].copy())
+        facts = np.hstack(list(gather_evidence(plain, scene.grid)))
         areas = graph.sums[graph.ends, AREA] / scene.grid.frame_area
         chances = np.minimum(areas.min(axis=1) / _COMMON_SHARE, 0.5)
         kept = rng.random(len(chances)) < chances
-        shared = graph.sums[graph.ends[kept], N_SUMS:] / scene.grid.frame_area
+        shared = graph.sums[graph.ends[kept], width:] / scene.grid.frame_area
         targets, stakes = _judge(areas[kept], shared, scene.people)
         samples.append((facts[:, kept].T, targets, stakes**_STAKE_POWER / chances[kept]))
         return cost.of_facts(facts)
 
-    merge(scene.graph, record, scene.grid.frame_area)
+    sums = np.hstack([scene.graph.sums, scene.shared.toarray()])
+    merge(replace(scene.graph, sums=sums), record, scene.grid.frame_area)
     return samples
 
 
@@ -185,7 +214,7 @@ def _fit(
         torch.as_tensor(values, dtype=torch.float32)
         for values in ((facts - mean) / spread, targets, weights / weights.mean())
     ]
-    layers = [torch.nn.Linear(*sizes) for sizes in pairwise((N_FACTS, *recipe.hidden, 1))]
+    layers = [torch.nn.Linear(*sizes) for sizes in pairwise((facts.shape[1], *recipe.hidden, 1))]
     model = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.ReLU())])
     del model[-1]
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)

@@ -62,7 +62,7 @@ def test_a_photograph_loads_only_what_it_needs(command, pictures):
     pictures("a.jpg")
     command("segment a.jpg -o warm")
     slow = {"scipy.linalg", "scipy.ndimage", "tifffile", "rich", "rasterio", "dask", "matplotlib"}
-    slow |= {"openslide", "pyogrio", "pyproj", "shapely", "xarray"}
+    slow |= {"openslide", "pyogrio", "pyproj", "shapely", "torch", "xarray"}
     assert imported("-m", "mottle", "segment", "a.jpg") & slow == set()
 
 

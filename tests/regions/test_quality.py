@@ -111,7 +111,7 @@ def test_one_texture_is_one_region():
 
 def test_the_formula_reads_no_weights(halves, monkeypatch):
     costs.load_weights.cache_clear()
-    monkeypatch.setattr(costs, "WEIGHTS_FILE", "absent.npz")
+    monkeypatch.setitem(costs.WEIGHTS_FILES, "learned", ("absent.npz",))
     assert segment(halves, "formula").regions.max() == 2
     with pytest.raises(FileNotFoundError):
         _ = segment(halves).regions

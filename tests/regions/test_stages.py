@@ -9,6 +9,7 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
+from mottle.compute.jit import kernel
 from mottle.core.image import Planes
 from mottle.features.color import fit_color_scale
 from mottle.io.inputs import as_image
@@ -16,7 +17,7 @@ from mottle.regions import graph as column
 from mottle.regions import network, superpixels
 from mottle.regions.cells import Grid, average_cells
 from mottle.regions.costs import MergeCost, load_weights
-from mottle.regions.evidence import gather_evidence, name_facts
+from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
 from mottle.regions.graph import contract
 from mottle.regions.merging import merge
 from mottle.regions.relief import CHROMA_WEIGHT, survey
@@ -172,7 +173,11 @@ def test_contracting_equals_describing_the_joined_regions(graph, leaves, relief)
 
 
 def test_the_evidence_follows_its_definitions(graph):
-    border, smaller, larger = name_facts(np.exp(np.hstack(list(gather_evidence(graph, GRID)))))
+    facts = np.exp(np.hstack(list(gather_evidence(graph, GRID))))
+    border = BorderFacts(*facts[: len(BorderFacts._fields)])
+    smaller, larger = (RegionFacts(*side) for side in np.split(facts[len(border) :], 2))
+    named = kernel(lambda facts, at: name_facts(facts, at))(facts, 5)
+    np.testing.assert_array_equal(np.concatenate(named), facts[:, 5])
     sides = graph.sums[graph.ends]
     shares = np.sort(sides[..., column.AREA], axis=1).T / GRID.frame_area
     np.testing.assert_allclose([smaller.share_of_frame, larger.share_of_frame], shares, rtol=1e-4)

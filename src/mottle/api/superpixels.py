@@ -5,9 +5,10 @@ from typing import Any, Literal
 import numpy as np
 
 from mottle.compute.threads import count_workers
-from mottle.core.errors import MottleError, check_whole
+from mottle.core.errors import check_whole
 from mottle.features.color import fit_color_scale
 from mottle.io.inputs import as_image
+from mottle.regions.detail import check_merge
 from mottle.regions.even import find_even_superpixels
 
 
@@ -46,8 +47,7 @@ def superpixels(
     12
     """
     check_whole("n_segments", n_segments)
-    if merge not in ("learned", "formula"):
-        raise MottleError(f'merge must be "learned" or "formula", not {merge!r}')
+    check_merge(merge, ("learned", "formula"))
     workers = count_workers(workers)
     image = as_image(image, mask=mask, channel_axis=channel_axis, color=color)
     planes = fit_color_scale([image]).planes(image, workers)

@@ -36,7 +36,8 @@ class Fitting:
     window
         The side in pixels of the square over which texture is measured. By default, chosen.
     set
-        One of the method's own settings, as NAME=VALUE. It may be repeated.
+        One of the method's own settings, as NAME=VALUE. It may be repeated. merge=deep finds
+        regions with pretrained features, and merge=formula with no trained weights.
     color
         Whether channels are a colour or separate measurements. By default, as the file says.
     seed

@@ -1,4 +1,4 @@
-"""The two merge costs. Each gives a border's height from 0 to 1; the default cut is at a half."""
+"""The merge costs. Each gives a border's height from 0 to 1; the default cut is at a half."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,9 @@ from importlib import resources
 
 import numpy as np
 
+from mottle.compute.elementary import fast_exp as exp
+from mottle.compute.elementary import fast_log as log
+from mottle.compute.jit import helper, kernel
 from mottle.compute.products import matmul
 from mottle.regions.cells import Grid
 from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
@@ -22,20 +25,19 @@ _ONE_SHADE = 4.5
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
 _SMALL_THINGS, _USUAL_SHARE = 0.08, -4.5
-WEIGHTS_FILE = "weights.npz"
+# The files of each cost's weights. A later one replaces the layers that it shares with an earlier.
+WEIGHTS_FILES = {"learned": ("weights.npz",), "formula": (), "deep": ("weights.npz", "deep.npz")}
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
 
 
 @cache
 def load_weights(merge: str) -> Mapping[str, np.ndarray] | None:
-    """The trained weights for `merge="learned"`; the formula has none."""
-    if merge == "formula":
-        return None
-    with (
-        (resources.files("mottle.regions") / WEIGHTS_FILE).open("rb") as file,
-        np.load(file) as saved,
-    ):
-        return {name: saved[name].astype(np.float32) for name in saved}
+    """The trained weights of the cost of this name. The formula has none."""
+    weights: dict[str, np.ndarray] = {}
+    for name in WEIGHTS_FILES[merge]:
+        with (resources.files("mottle.regions") / name).open("rb") as file, np.load(file) as saved:
+            weights |= {layer: saved[layer].astype(np.float32) for layer in saved}
+    return weights or None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +52,13 @@ class MergeCost:
 
     def of_facts(self, facts: np.ndarray) -> np.ndarray:
         """The costs of one batch of `gather_evidence`."""
-        border, smaller, larger = name_facts(facts)
         if self.weights is None:
-            odds = np.maximum(
-                *(rule(border, smaller, larger) for rule in (_two_things, _two_flats))
-            )
+            costs = np.empty(facts.shape[1], np.float32)
+            _formula_odds(facts, costs)
         else:
-            smallness = _USUAL_SHARE - smaller.share_of_frame
-            odds = perceptron(facts, self.weights) + _SMALL_THINGS * smallness
-        odds = np.maximum(odds, _two_textures(border, smaller))
-        if self.grid.is_sized:
-            odds += _two_grains(border, smaller, larger)
-        else:
-            odds = np.maximum(odds, _two_shades(border, smaller, larger))
-        return 1 / (1 + np.exp(-odds))
+            costs = perceptron(facts, self.weights)
+        _apply_rules(facts, self.weights is not None, self.grid.is_sized, costs)
+        return costs
 
 
 def perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -74,50 +69,76 @@ def perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarr
     return facts[0]
 
 
-def _two_textures(border: BorderFacts, smaller: RegionFacts) -> np.ndarray:
+@kernel
+def _formula_odds(facts: np.ndarray, odds: np.ndarray) -> None:
+    for at in range(len(odds)):
+        border, smaller, larger = name_facts(facts, at)
+        odds[at] = max(_two_things(border, smaller, larger), _two_flats(border, smaller, larger))
+
+
+@kernel
+def _apply_rules(facts: np.ndarray, is_learned: bool, is_sized: bool, costs: np.ndarray) -> None:
+    """Turn log-odds into costs, by way of the rules that hold under every cost."""
+    for at in range(len(costs)):
+        border, smaller, larger = name_facts(facts, at)
+        odds = costs[at] + is_learned * _SMALL_THINGS * (_USUAL_SHARE - smaller.share_of_frame)
+        odds = max(odds, _two_textures(border, smaller))
+        if is_sized:
+            odds += _two_grains(border, smaller, larger)
+        else:
+            odds = max(odds, _two_shades(border, smaller, larger))
+        costs[at] = 1 / (1 + exp(-odds))
+
+
+@helper
+def _two_textures(border: BorderFacts, smaller: RegionFacts) -> float:
     """Large regions whose textures differ by more than they vary, in a frame of few shades."""
-    colors = np.exp(border.frame_lightness_variance) + 3 * np.exp(border.frame_chroma_variance)
-    variety = np.maximum(np.log(colors) - _ONE_SHADE, 0)
+    colors = exp(border.frame_lightness_variance) + 3 * exp(border.frame_chroma_variance)
+    variety = max(log(colors) - _ONE_SHADE, 0)
     difference = 0.7 * border.texture_separation + 0.6 * smaller.share_of_frame
     edge = 1.1 * border.chance - 0.45 * smaller.gradient - 0.3 * border.share_of_outline
     return difference + edge - 1.5 * variety + _TEXTURES_OFFSET
 
 
-def _two_shades(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+@helper
+def _two_shades(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> float:
     """Large regions whose shades differ by far more than they vary, though noise hides the edge."""
-    variance = np.exp(smaller.lightness_variance) + np.exp(larger.lightness_variance)
-    separation = 2 * border.lightness_gap - np.log(variance + 4)
+    variance = exp(smaller.lightness_variance) + exp(larger.lightness_variance)
+    separation = 2 * border.lightness_gap - log(variance + 4)
     return 0.7 * separation + 0.6 * smaller.share_of_frame + _SHADES_OFFSET
 
 
-def _two_flats(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+@helper
+def _two_flats(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> float:
     """Areas of flat colour with a step between them, however faint, as in a drawing."""
-    gap = np.log(np.exp(2 * border.lightness_gap) + np.exp(border.chroma_gap)) / 2
-    step = np.log(np.exp(border.close_lightness_contrast) + np.exp(border.close_chroma_contrast))
-    variance = sum(
-        np.exp(side.lightness_variance) + np.exp(side.chroma_variance) for side in (smaller, larger)
-    )
-    difference = np.minimum(step, gap) + gap - np.log(variance) / 2
+    gap = log(exp(2 * border.lightness_gap) + exp(border.chroma_gap)) / 2
+    step = log(exp(border.close_lightness_contrast) + exp(border.close_chroma_contrast))
+    variance = exp(smaller.lightness_variance) + exp(smaller.chroma_variance)
+    variance += exp(larger.lightness_variance) + exp(larger.chroma_variance)
+    difference = min(step, gap) + gap - log(variance) / 2
     flatness = 2 * (smaller.flatness + larger.flatness)
     return difference + flatness + 0.5 * smaller.share_of_frame + _FLATS_OFFSET
 
 
-def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+@helper
+def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> float:
     """A product of powers: large regions, strong borders and unlike contents stay apart."""
-    histograms = np.exp(border.gradient_bins_gap) + 0.45 * np.exp(border.chroma_bins_gap)
-    histograms += 0.06 * np.exp(border.lightness_bins_gap) + 0.1 * np.exp(border.texture_gap)
-    contents = 1.1 * np.log(histograms + 0.13) + 0.1 * border.texture_separation
+    histograms = exp(border.gradient_bins_gap) + 0.45 * exp(border.chroma_bins_gap)
+    histograms += 0.06 * exp(border.lightness_bins_gap) + 0.1 * exp(border.texture_gap)
+    contents = 1.1 * log(histograms + 0.13) + 0.1 * border.texture_separation
     contrast = 0.25 * _contrast(border) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
     size = 0.35 * smaller.share_of_frame + 0.12 * larger.share_of_frame
     edge = border.chance + 0.8 * border.near_chance - 0.42 * border.share_of_outline
     return contents + contrast + size + edge + _THINGS_OFFSET
 
 
-def _two_grains(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> np.ndarray:
+@helper
+def _two_grains(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) -> float:
     """Added to either cost when a size is named: plain edges count, and sizes should be alike."""
     size = 0.4 * smaller.share_of_frame + 0.2 * larger.share_of_frame
     return border.slope + 0.5 * _contrast(border) + size + _GRAINS_OFFSET
 
 
-def _contrast(border: BorderFacts) -> np.ndarray:
-    return np.log(np.exp(border.far_lightness_contrast) + 3 * np.exp(border.far_chroma_contrast))
+@helper
+def _contrast(border: BorderFacts) -> float:
+    return log(exp(border.far_lightness_contrast) + 3 * exp(border.far_chroma_contrast))

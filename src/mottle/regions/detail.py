@@ -1,8 +1,18 @@
-"""The caller's wishes for how fine regions should be."""
+"""The caller's wishes for how fine regions should be, and for the cost that merges them."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from mottle.core.errors import MottleError, check_count
+
+Merge = Literal["learned", "formula", "deep"]
+
+
+def check_merge(merge: object, choices: tuple[str, ...] = get_args(Merge)) -> None:
+    """Refuse anything but the name of one of these costs."""
+    if merge not in choices:
+        *others, last = (f'"{name}"' for name in choices)
+        raise MottleError(f"merge must be {', '.join(others)} or {last}, not {merge!r}")
 
 
 @dataclass(frozen=True)

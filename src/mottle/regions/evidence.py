@@ -7,7 +7,8 @@ import numpy as np
 
 from mottle.compute.elementary import fast_log
 from mottle.compute.jit import helper, kernel
-from mottle.compute.vectors import reader, total
+from mottle.compute.records import column_reader, write_column
+from mottle.compute.vectors import reader, root, total
 from mottle.regions import graph as column
 from mottle.regions.cells import Grid
 from mottle.regions.graph import GROUP, RegionGraph
@@ -18,6 +19,8 @@ _BATCH = 1440
 _TINY = f32(1e-3)
 # No texture counts as more even than this. Less parts fainter textures, and smooth areas too.
 _EVEN_TEXTURE = f32(0.02)
+# Distances in the deep cue well under this are alike.
+_EVEN_DEEP = f32(0.02)
 _read_group = reader(GROUP)
 
 
@@ -78,28 +81,56 @@ class BorderFacts(NamedTuple):
 
 _N_BORDER, _N_REGION = len(BorderFacts._fields), len(RegionFacts._fields)
 N_FACTS = _N_BORDER + 2 * _N_REGION
+_read_border, _read_region = column_reader(BorderFacts), column_reader(RegionFacts)
 _OUTLINE_LENGTH, _OUTLINE_CHANCE, _WEAKNESS, _NEIGHBOURS = range(4)
 
 
-def name_facts(facts: np.ndarray) -> tuple[BorderFacts, RegionFacts, RegionFacts]:
-    """The rows of one batch of `gather_evidence`: the border, its smaller and its larger side."""
-    border, sides = facts[:_N_BORDER], facts[_N_BORDER:]
-    return BorderFacts(*border), RegionFacts(*sides[:_N_REGION]), RegionFacts(*sides[_N_REGION:])
+@helper
+def name_facts(facts: np.ndarray, at: int) -> tuple[BorderFacts, RegionFacts, RegionFacts]:
+    """One column of a batch of `gather_evidence`: the border, its smaller and its larger side."""
+    sides = _read_region(facts, _N_BORDER, at), _read_region(facts, _N_BORDER + _N_REGION, at)
+    return _read_border(facts, 0, at), sides[0], sides[1]
 
 
 def gather_evidence(graph: RegionGraph, grid: Grid) -> Iterator[np.ndarray]:
-    """The logarithms of all facts, (N_FACTS, borders), for one batch of borders after another."""
+    """The logarithms of all facts, (facts, borders), for one batch of borders after another.
+
+    The first `N_FACTS` have names. Any others are about the deep cue.
+    """
     count = len(graph.sums)
     outlines = np.zeros((count, 4), np.float32)
     _sum_outlines(graph.ends, graph.borders, outlines)
-    profiles = np.empty((count, column.N_SUMS), np.float32)
-    regions = np.empty((count, _N_REGION), np.float32)
-    frame = _profile(graph.sums, outlines, f32(grid.cell), f32(grid.frame_area), profiles, regions)
+    regions = np.empty((count + 1, _N_REGION), np.float32).T  # One column alone has both layouts.
+    frame = _profile(graph.sums, outlines, f32(grid.cell), f32(grid.frame_area), regions)
+    deep = _DeepProfiles(graph.sums) if graph.sums.shape[1] > column.N_SUMS else None
     for start in range(0, len(graph.ends), _BATCH):
         ends, borders = graph.ends[start : start + _BATCH], graph.borders[start : start + _BATCH]
         facts = np.empty((N_FACTS, len(ends)), np.float32)
-        _compare(ends, borders, outlines, profiles, regions, f32(grid.cell), frame, facts)
-        yield facts
+        _compare(ends, borders, outlines, graph.sums, regions, f32(grid.cell), frame, facts)
+        yield (
+            facts if deep is None else np.ascontiguousarray(np.vstack([facts, deep.compare(ends)]))
+        )
+
+
+class _DeepProfiles:
+    """Each region's mean of the deep cue's unit vectors: the shorter, the more they vary."""
+
+    def __init__(self, sums: np.ndarray) -> None:
+        self._areas = sums[:, column.AREA]
+        vectors = sums[:, column.N_SUMS :].reshape(len(sums), -1, column.DEEP_GROUP)
+        self._means = vectors / self._areas[:, None, None]
+        self._squares = np.einsum("rgv,rgv->rg", self._means, self._means)
+        self._frame_squares = np.square(vectors.sum(axis=0) / self._areas.sum()).sum(axis=1)
+
+    def compare(self, ends: np.ndarray) -> np.ndarray:
+        """For each group: the sides' cosine distance, and the variance of each and of the frame."""
+        is_ordered = self._areas[ends[:, 0]] <= self._areas[ends[:, 1]]
+        small, large = np.where(is_ordered, ends.T, ends.T[::-1])
+        one, other = self._squares[small], self._squares[large]
+        products = np.einsum("bgv,bgv->bg", self._means[small], self._means[large])
+        cosines = products / np.sqrt(one * other + f32(1e-9))
+        frame = np.broadcast_to(self._frame_squares, cosines.shape)
+        return np.log(1 + _EVEN_DEEP - np.hstack([cosines, one, other, frame]).T)
 
 
 @kernel
@@ -112,6 +143,12 @@ def _sum_outlines(ends: np.ndarray, borders: np.ndarray, outlines: np.ndarray) -
             outlines[region, _OUTLINE_CHANCE] += chance
             outlines[region, _WEAKNESS] = max(outlines[region, _WEAKNESS], f32(1) - chance / length)
             outlines[region, _NEIGHBOURS] += f32(1)
+
+
+@helper
+def _scale(sums: np.ndarray, region: int) -> np.float32:
+    """What turns a region's sums into means."""
+    return f32(1) / max(sums[region, column.SAMPLES], f32(1))
 
 
 @helper
@@ -133,22 +170,16 @@ def _profile(
     outlines: np.ndarray,
     cell: np.float32,
     frame_area: np.float32,
-    profiles: np.ndarray,
     regions: np.ndarray,
 ) -> np.ndarray:
-    """Turn sums into means, and shares into their roots, whose distances are Hellinger's.
-
-    It returns the facts about the frame, in the order of `BorderFacts`.
-    """
-    whole = np.zeros(column.N_SUMS)
+    """Fill in each region's facts, and return those of the frame, in the order of `BorderFacts`."""
+    whole, means = np.zeros(column.N_SUMS), np.empty(column.N_SUMS, np.float32)
     for region in range(len(sums)):
-        own, means, outline = sums[region], profiles[region], outlines[region]
-        scale = f32(1) / max(own[column.SAMPLES], f32(1))
+        own, outline = sums[region], outlines[region]
+        scale = _scale(sums, region)
         for place in range(column.N_SUMS):
             means[place] = own[place] * scale
             whole[place] += own[place]
-        for place in range(column.L_BINS, column.TEXTURE):
-            means[place] = np.sqrt(means[place])
         facts = RegionFacts(
             share_of_frame=min(max(own[column.AREA] / frame_area, f32(1e-5)), f32(1)),
             perimeter=(outline[_OUTLINE_LENGTH] + cell) / np.sqrt(own[column.AREA] + f32(1)),
@@ -161,14 +192,13 @@ def _profile(
             texture_variance=_texture_variance(means),
             grain=means[column.GRAIN] + f32(0.3),
             gradient=means[column.GRADIENT] + f32(1),
-            flatness=means[column.GRADIENT_BINS] + f32(0.1),
+            flatness=np.sqrt(means[column.GRADIENT_BINS]) + f32(0.1),
             inner_chance=means[column.CHANCE] + _TINY,
             outline_chance=outline[_OUTLINE_CHANCE] / max(outline[_OUTLINE_LENGTH], f32(1)) + _TINY,
             weakest_border=f32(1) - outline[_WEAKNESS] + _TINY,
             neighbours=min(max(outline[_NEIGHBOURS], f32(1)), f32(30)),
         )
-        for place in range(_N_REGION):
-            regions[region, place] = facts[place]
+        write_column(regions, 0, region, facts)
     crowd = len(sums) * frame_area / whole[column.AREA]
     means = (whole / max(whole[column.SAMPLES], 1)).astype(np.float32)
     frame = (
@@ -184,9 +214,11 @@ def _profile(
 
 
 @helper
-def _gap(profiles: np.ndarray, first: int, second: int, group: int) -> np.float32:
-    """The squared distance between two regions in one group of columns."""
-    step = _read_group(profiles, first, group) - _read_group(profiles, second, group)
+def _gap(sums: np.ndarray, sides: tuple, scales: tuple, group: int) -> np.float32:
+    """The squared distance between two regions' means in a group: Hellinger's, for a histogram."""
+    one = _read_group(sums, sides[0], group) * scales[0]
+    other = _read_group(sums, sides[1], group) * scales[1]
+    step = root(one) - root(other) if group < column.TEXTURE else one - other
     return total(step * step) + _TINY
 
 
@@ -195,7 +227,7 @@ def _compare(
     ends: np.ndarray,
     borders: np.ndarray,
     outlines: np.ndarray,
-    profiles: np.ndarray,
+    totals: np.ndarray,
     regions: np.ndarray,
     cell: np.float32,
     frame: np.ndarray,
@@ -203,13 +235,18 @@ def _compare(
 ) -> None:
     for border in range(len(ends)):
         small, large = np.uint32(ends[border, 0]), np.uint32(ends[border, 1])
-        if regions[small, 0] > regions[large, 0]:
+        if regions[0, small] > regions[0, large]:
             small, large = large, small
-        sums, one, other = borders[border], profiles[small], profiles[large]
+        smaller, larger = _read_region(regions, 0, small), _read_region(regions, 0, large)
+        sums, sides = borders[border], (small, large)
+        scales = _scale(totals, small), _scale(totals, large)
         mean = f32(1) / sums[column.LENGTH]
         close, far = column.CLOSE_CONTRAST, column.FAR_CONTRAST
-        a_gap, b_gap = one[column.A] - other[column.A], one[column.B] - other[column.B]
-        texture_gap = _gap(profiles, small, large, column.TEXTURE)
+        l_gap = totals[small, column.L] * scales[0] - totals[large, column.L] * scales[1]
+        a_gap = totals[small, column.A] * scales[0] - totals[large, column.A] * scales[1]
+        b_gap = totals[small, column.B] * scales[0] - totals[large, column.B] * scales[1]
+        within = smaller.texture_variance + larger.texture_variance
+        texture_gap = _gap(totals, sides, scales, column.TEXTURE)
         facts = BorderFacts(
             length=min(sums[column.LENGTH] / cell, f32(1000)),
             share_of_outline=sums[column.LENGTH] / outlines[small, _OUTLINE_LENGTH],
@@ -227,17 +264,16 @@ def _compare(
             + f32(0.3),
             far_lightness_contrast=abs(sums[far]) * mean + f32(0.3),
             far_chroma_contrast=np.sqrt(sums[far + 1] ** 2 + sums[far + 2] ** 2) * mean + f32(0.3),
-            lightness_gap=abs(one[column.L] - other[column.L]) + f32(1),
+            lightness_gap=abs(l_gap) + f32(1),
             chroma_gap=a_gap**2 + b_gap**2 + f32(1),
-            lightness_bins_gap=_gap(profiles, small, large, column.L_BINS),
-            chroma_bins_gap=_gap(profiles, small, large, column.A_BINS)
-            + _gap(profiles, small, large, column.B_BINS)
+            lightness_bins_gap=_gap(totals, sides, scales, column.L_BINS),
+            chroma_bins_gap=_gap(totals, sides, scales, column.A_BINS)
+            + _gap(totals, sides, scales, column.B_BINS)
             + f32(0.02),
-            gradient_bins_gap=_gap(profiles, small, large, column.GRADIENT_BINS),
+            gradient_bins_gap=_gap(totals, sides, scales, column.GRADIENT_BINS),
             texture_gap=texture_gap + _EVEN_TEXTURE,
-            texture_separation=texture_gap / (_texture_variance(one) + _texture_variance(other))
-            + f32(0.02),
-            kinship_gap=_gap(profiles, small, large, column.KINSHIP),
+            texture_separation=texture_gap / within + f32(0.02),
+            kinship_gap=_gap(totals, sides, scales, column.KINSHIP),
             frame_cells=frame[0],
             frame_chance=frame[1],
             frame_gradient=frame[2],
@@ -246,11 +282,9 @@ def _compare(
             frame_chroma_variance=frame[5],
             frame_texture_variance=frame[6],
         )
-        for place in range(_N_BORDER):
-            out[place, border] = facts[place]
-        for place in range(_N_REGION):
-            out[_N_BORDER + place, border] = regions[small, place]
-            out[_N_BORDER + _N_REGION + place, border] = regions[large, place]
+        write_column(out, 0, border, facts)
+        write_column(out, _N_BORDER, border, smaller)
+        write_column(out, _N_BORDER + _N_REGION, border, larger)
     for place in range(N_FACTS):
         line = out[place]
         for border in range(len(line)):

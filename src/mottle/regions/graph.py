@@ -11,6 +11,8 @@ GROUP = 16
 (AREA, SAMPLES, L, A, B, GRAIN, GRADIENT, CHANCE) = range(8)
 (L_SQUARED, AB_SQUARED, KINSHIP_SQUARED, TEXTURE_SQUARED) = range(8, 12)
 (L_BINS, A_BINS, B_BINS, GRADIENT_BINS, TEXTURE, KINSHIP, N_SUMS) = range(GROUP, 8 * GROUP, GROUP)
+# With the deep cue, they go on with one group of this many columns for each of its vectors.
+DEEP_GROUP = 64
 
 # A border's sums, over its pairs of pixels. The last six are L, a and b of the second end less
 # those of the first, close by and further off: they cancel along texture and add up on a contour.
@@ -24,7 +26,7 @@ class RegionGraph:
 
     Attributes
     ----------
-    sums : (n, N_SUMS) float32, or any columns that begin with AREA
+    sums : (n, N_SUMS) float32, or any other columns that begin with AREA
     ends : (m, 2) int32, the regions on the two sides of each border, counted from 0
     borders : (m, N_BORDER_SUMS) float32, or the first few of those columns
     contacts : (m, 2) int32, two leaves that touch across each border

@@ -11,6 +11,7 @@ from mottle.features.color import lab_like
 from mottle.features.grids import blur, blur_radius, grid_shape
 from mottle.regions.cells import Grid, average_cells
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
+from mottle.regions.patches import PROJECTION, Patches, map_patches
 from mottle.regions.texture import map_texture
 
 # How much more a step in chroma says about a border than an equal step in lightness, squared.
@@ -39,18 +40,22 @@ class BorderMaps:
 
 @dataclass(frozen=True, eq=False)
 class Relief(BorderMaps):
-    """With the texture cue, which only merging needs."""
+    """With the cues that only merging needs."""
 
     texture: np.ndarray  # From `map_texture`, on cells of `grid.texture_cell`
+    patches: Patches | None  # For the deep cost alone
 
 
 def survey(
     planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
 ) -> Relief:
-    """`map_borders`, and the texture cue."""
+    """`map_borders`, the texture cue, and the deep cue if the `weights` are for it."""
     maps = map_borders(planes, grid, weights, workers)
     texture = map_texture(planes, maps.lab[:1], grid.texture_cell, workers)
-    return Relief(**vars(maps), texture=texture)
+    patches = None
+    if weights is not None and PROJECTION in weights:
+        patches = map_patches(maps.lab, planes.mask, grid.cell, weights, workers)
+    return Relief(**vars(maps), texture=texture, patches=patches)
 
 
 def map_borders(

@@ -2,12 +2,17 @@
 
 import numpy as np
 
+from mottle.compute import vectors
 from mottle.compute.jit import helper, kernel
 from mottle.compute.threads import run_each
+from mottle.compute.vectors import reader, write
 from mottle.regions import graph as column
 from mottle.regions.cells import GRAIN
 from mottle.regions.graph import GROUP, RegionGraph, group_borders, list_pairs
+from mottle.regions.network import KINSHIP_CHANNELS
 from mottle.regions.relief import Relief, steepness
+
+_read_texture, _read_kinship = reader(GROUP), reader(KINSHIP_CHANNELS)
 
 
 def build_graph(leaves: np.ndarray, relief: Relief, workers: int) -> tuple[RegionGraph, np.ndarray]:
@@ -22,12 +27,19 @@ def _describe_regions(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, n
     areas, spots = np.zeros(count, np.int64), np.zeros((count, 2), np.int32)
     _measure_areas(leaves, areas, spots)
     sums = np.zeros((count, column.N_SUMS), np.float32)
+    kinship, texture = (
+        maps.transpose(1, 2, 0).copy().reshape(maps.shape[1], -1)
+        for maps in (relief.kinship, relief.texture)
+    )
     _sum_samples(
         leaves, spots, relief.grid.cell, relief.cells, relief.gradient, relief.chances[0],
-        relief.kinship, relief.grid.texture_cell, relief.texture, sums,
+        kinship, relief.grid.texture_cell, texture, sums,
     )  # fmt: skip
     sums[:, column.AREA] = areas
-    return sums[1:], areas[1:]
+    sums, areas = sums[1:], areas[1:]
+    if relief.patches is not None:
+        sums = np.hstack([sums, relief.patches.sum_over(leaves, areas)])
+    return sums, areas
 
 
 def _describe_borders(leaves: np.ndarray, relief: Relief) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +93,10 @@ def _sum_samples(
     texture: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Sample the maps in the middle of each cell, then at the spot of any leaf that has none."""
+    """Sample the maps in the middle of each cell, then at the spot of any leaf that has none.
+
+    In `kinship` and `texture`, each row holds one cell's vector after another.
+    """
     height, width = leaves.shape
     for sample in range(gradient.size + len(spots)):
         if sample < gradient.size:
@@ -92,7 +107,8 @@ def _sum_samples(
             y, x = spots[sample - gradient.size, 0], spots[sample - gradient.size, 1]
         else:
             continue
-        total = sums[np.uint32(leaves[y, x])]
+        leaf = np.uint32(leaves[y, x])
+        total = sums[leaf]
         i, j = _divide(y, cell), _divide(x, cell)
         lightness, a, b, slope = cells[0, i, j], cells[1, i, j], cells[2, i, j], gradient[i, j]
         total[column.SAMPLES] += np.float32(1)
@@ -109,20 +125,12 @@ def _sum_samples(
         total[column.B_BINS + _chroma_bin(b)] += np.float32(1)
         rank = np.float32(18) * slope / (slope + np.float32(12))
         total[column.GRADIENT_BINS + _bin(rank)] += np.float32(1)
-        total[column.KINSHIP_SQUARED] += _add_vector(kinship, i >> 1, j >> 1, total, column.KINSHIP)
-        i, j = _divide(y, texture_cell), _divide(x, texture_cell)
-        total[column.TEXTURE_SQUARED] += _add_vector(texture, i, j, total, column.TEXTURE)
-
-
-@helper
-def _add_vector(maps: np.ndarray, i: int, j: int, total: np.ndarray, first: int) -> np.float32:
-    """Add one cell's vector to a group, and return its squared norm."""
-    norm = np.float32(0)
-    for channel in range(len(maps)):
-        value = maps[channel, np.uint64(i), np.uint64(j)]
-        total[np.uint64(first + channel)] += value
-        norm += value * value
-    return norm
+        kin = _read_kinship(kinship, i >> 1, (j >> 1) * KINSHIP_CHANNELS)
+        write(sums, leaf, column.KINSHIP, _read_kinship(sums, leaf, column.KINSHIP) + kin)
+        total[column.KINSHIP_SQUARED] += vectors.total(kin * kin)
+        cue = _read_texture(texture, _divide(y, texture_cell), _divide(x, texture_cell) * GROUP)
+        write(sums, leaf, column.TEXTURE, _read_texture(sums, leaf, column.TEXTURE) + cue)
+        total[column.TEXTURE_SQUARED] += vectors.total(cue * cue)
 
 
 @kernel

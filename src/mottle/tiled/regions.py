@@ -97,7 +97,8 @@ def _crop_relief(relief: Relief, window: Window, *, with_pixels: bool) -> Relief
         for name, maps in vars(relief).items()
         if isinstance(maps, np.ndarray)
     }
-    return replace(relief, **cropped)
+    patches = relief.patches and relief.patches.shifted(window[0].start, window[1].start)
+    return replace(relief, **cropped, patches=patches)
 
 
 def _crop(maps: np.ndarray, window: Window, step: int) -> np.ndarray:

@@ -32,7 +32,12 @@ def run_batch(
         at: min(workers, max(need, workers // len(images), 1)) for at, need in enumerate(needs)
     }
     small = [index for index, count in cores.items() if count == 1]
-    can_fork = sys.platform == "linux" and not settings.reader.on_cluster
+    if settings.is_deep and not settings.model:  # Fail once, and not for each image.
+        from mottle.regions.backbone import load_backbone
+
+        load_backbone()
+    # A forked process cannot use its parent's GPU.
+    can_fork = sys.platform == "linux" and not (settings.reader.on_cluster or settings.is_deep)
     if can_fork and workers > 1 and len(small) >= _LEAST_TO_FORK:
         from mottle.cli.batch.forking import run_forked
 

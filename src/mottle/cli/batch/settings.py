@@ -107,6 +107,11 @@ class Settings:
         raster = raster_format(image.name, self.raster or ("tif" if is_map else None))
         return {kind: output_name(stem, kind, raster) for kind in self.kinds}
 
+    @property
+    def is_deep(self) -> bool:
+        """Whether regions merge by the deep cost."""
+        return (self.model.method if self.model else self.fitting["method"]).merge == "deep"
+
     @lazy
     def fingerprint(self) -> str | None:
         """The model's, if there is one."""

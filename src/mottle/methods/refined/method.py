@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
-from mottle.core.errors import MottleError, check_number
+from mottle.core.errors import check_number
 from mottle.core.image import Planes
 from mottle.methods.refined.classifier import RefinedClassifier
 from mottle.methods.refined.embedder import MOST_WINDOW
 from mottle.methods.refined.fitting import Fit
 from mottle.methods.refined.maps import RefinedMaps
+from mottle.regions.detail import Merge, check_merge
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,22 @@ class Refined:
     texture_weight : float
         From 0, for classes by colour alone, to 1, for classes by texture alone. At 0.5 each
         counts as far as it tells the image's parts apart.
-    merge : {"learned", "formula"}
-        The cost by which regions merge: a small trained network, or a formula with no trained
-        weights.
+    merge : {"learned", "formula", "deep"}
+        The cost by which regions merge: a small trained network, a formula with no trained
+        weights, or a network that also reads features from DINOv2. That is slower and nearer to
+        what people draw. It needs the `deep` extra, and downloads the model on first use, unless
+        the environment variable `MOTTLE_DINOV2` names a folder that holds it.
     """
 
     texture_weight: float = 0.5
-    merge: Literal["learned", "formula"] = "learned"
+    merge: Merge = "learned"
     name: ClassVar[str] = "refined"
     min_share: ClassVar[None] = None
     most_window: ClassVar[int] = MOST_WINDOW
 
     def __post_init__(self) -> None:
         check_number("texture_weight", self.texture_weight, least=0, most=1)
-        if self.merge not in ("learned", "formula"):
-            raise MottleError(f'merge must be "learned" or "formula", not {self.merge!r}')
+        check_merge(self.merge)
 
     def fit(
         self,
