@@ -31,6 +31,14 @@ def test_nearness_fades_with_distance():
     np.testing.assert_allclose(machine._nearness(landmarks, points)[:, :70], expected, atol=1e-5)
 
 
+def test_scores_are_weighted_nearness_that_fades_far_from_the_landmarks():
+    landmarks, weights, points = noise(5, 4), noise(3, 6), noise(4, 70)
+    near = 1 / (1 + np.linalg.norm(landmarks[..., None] - points, axis=1))
+    expected = (weights[:, :-1] @ near + weights[:, -1:]) * near.max(axis=0) ** 2
+    found = machine.Machine(noise(4, 9), landmarks, weights).score_points(points)
+    np.testing.assert_allclose(found[:, :70], expected, atol=1e-5)
+
+
 @pytest.mark.parametrize(("height", "width"), [(1, 1), (7, 9), (8, 130)])
 def test_sharpening_is_joint_bilateral_upsampling(height, width):
     colors, maps = noise(2, height, width), noise(6, -(-height // 2), -(-width // 2))

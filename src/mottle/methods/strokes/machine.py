@@ -5,15 +5,15 @@ is a weighted sum of `1 / (1 + distance)` to some landmarks.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from mottle.clustering.seeds import choose_seeds
 from mottle.compute.eigen import leading_axes, oriented
-from mottle.compute.jit import kernel
+from mottle.compute.jit import helper, kernel
 from mottle.compute.lazy import lazy
-from mottle.compute.packs import PACK, full, padded, read
+from mottle.compute.packs import PACK, full, padded, read, scratch
 from mottle.compute.products import matmul
 from mottle.compute.vectors import root, write
 from mottle.core.state import State, up_to
@@ -122,9 +122,12 @@ class Machine:
 
     def score_points(self, points: np.ndarray) -> np.ndarray:
         """Scores for points (d, n) on the axes. They fade where no landmark is near."""
-        near = _nearness(self.landmarks, points)
-        scores = _mapped(self.weights, near)
-        _damp(near, scores)
+        points = padded(points)
+        scores = np.empty((len(self.weights), points.shape[1]), np.float32)
+        landmarks = np.array(self.landmarks, np.float32, order="C")
+        weights = np.array(self.weights, np.float32, order="C")
+        pack, sums = scratch(len(points), PACK), scratch(len(scores), PACK)
+        _score(points, landmarks, weights, pack, sums, scores)
         return scores
 
 
@@ -204,15 +207,41 @@ def _fade(points: np.ndarray, squares: np.ndarray) -> None:
         for axis in range(len(points)):
             own += read(points, axis, at) * read(points, axis, at)
         for row in range(len(squares)):
-            write(squares, row, at, 1 / (1 + root(max(read(squares, row, at) + own, full(0)))))
+            write(squares, row, at, _faded(max(read(squares, row, at) + own, full(0))))
 
 
 @kernel
-def _damp(near: np.ndarray, scores: np.ndarray) -> None:
-    """In place: each point's scores, times the square of its greatest nearness."""
-    for at in range(0, near.shape[1], PACK):
-        nearest = full(0)
-        for row in range(len(near)):
-            nearest = max(nearest, read(near, row, at))
+def _score(
+    points: np.ndarray,
+    landmarks: np.ndarray,
+    weights: np.ndarray,
+    pack: np.ndarray,
+    sums: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """`scores = (weights @ [nearness, 1]) · max(nearness)²`.
+
+    `pack` and `sums` keep one pack's work in the cache, where a table of nearness would not fit.
+    """
+    for at in range(0, points.shape[1], PACK):
+        for axis in range(len(points)):
+            write(pack, axis, 0, read(points, axis, at))
         for row in range(len(scores)):
-            write(scores, row, at, read(scores, row, at) * nearest * nearest)
+            write(sums, row, 0, full(weights[row, len(landmarks)]))
+        nearest = full(0)
+        for landmark in range(len(landmarks)):
+            square = full(0)
+            for axis in range(len(points)):
+                gap = read(pack, axis, 0) - full(landmarks[landmark, axis])
+                square += gap * gap
+            near = _faded(square)
+            nearest = max(nearest, near)
+            for row in range(len(scores)):
+                write(sums, row, 0, read(sums, row, 0) + weights[row, landmark] * near)
+        for row in range(len(scores)):
+            write(scores, row, at, read(sums, row, 0) * nearest * nearest)
+
+
+@helper
+def _faded(square: Any) -> Any:
+    return 1 / (1 + root(square))
