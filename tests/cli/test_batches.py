@@ -280,3 +280,9 @@ def test_files_that_another_run_publishes_during_the_checks_are_no_error(
 
     monkeypatch.setattr(job, "identify", overtaken)
     command("segment a.png -o out")
+
+
+def test_a_program_can_ask_for_progress_as_lines(command, pictures, monkeypatch):
+    pictures("in/a.png", "in/b.png")
+    monkeypatch.setenv("MOTTLE_PROGRESS", "1")
+    assert command("segment in -o out").errors == [f"Segmenting {done}/2" for done in range(3)]

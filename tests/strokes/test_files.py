@@ -280,3 +280,12 @@ def test_nested_and_tiny_shapes_count_and_a_lost_class_is_named(tmp_path):
         table = mottle.Trainer(IMAGE).fit(tmp_path / "a.geojson").stroke_table()
     assert table["name"].tolist() == ["Necrosis", "Speck", "Tumor"]
     assert table["marked"].tolist() == [100, 1, 8100]
+
+
+def test_a_label_tiff_of_mottles_gives_its_names(tmp_path):
+    first, second, names = tmp_path / "a.tif", tmp_path / "b.tif", ("pore", "a &amp; <b>", "顕")
+    mottle.write_labels(first, MARKS, names=names)
+    mottle.write_labels(second, MARKS, names=["void", *names[1:]])
+    with pytest.warns(mottle.MottleWarning, match="class 1 both pore and void"):
+        model = mottle.fit([IMAGE, IMAGE], strokes=[first, second])
+    assert model.class_names == names

@@ -1,6 +1,8 @@
 """What commands print: plain lines, and a progress bar where a person is watching."""
 
 import contextlib
+import itertools
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -37,7 +39,19 @@ def plain_warnings() -> Iterator[None]:
 
 @contextlib.contextmanager
 def progress(title: str, total: int, *, show: bool = True) -> Iterator[Callable[[], None]]:
-    """Yield a function that advances a bar on standard error, if that is a terminal."""
+    """Yield a function that advances a bar on standard error, if that is a terminal.
+
+    A program that runs the command can set MOTTLE_PROGRESS, for lines such as "Segmenting 3/10".
+    """
+    if show and os.environ.get("MOTTLE_PROGRESS"):
+        counts = itertools.count()
+
+        def tell() -> None:
+            sys.stderr.write(f"{title} {next(counts)}/{total}\n")
+
+        tell()
+        yield tell
+        return
     if not (show and total > 1 and sys.stderr.isatty()):
         yield lambda: None
         return

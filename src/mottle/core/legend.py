@@ -1,12 +1,13 @@
 """Give the classes of strokes from any number of files their numbers, names and colours."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from mottle.core.errors import MottleError
+from mottle.core.errors import MottleError, MottleWarning
 
 MOST_CLASSES = 255
 # What a class is known by, in the order in which those that lack a number are given one.
@@ -32,6 +33,15 @@ class Legend:
         self._names: dict[int, str] = {}
         self._colors: dict[int, int] = {}
         self._greys: set[int] = set()
+        # The names and "#rrggbb" that files give to class numbers.
+        self.described: dict[int, tuple[str, str]] = {}
+
+    def describe(self, classes: Iterable[tuple[int, str, str]]) -> None:
+        """Note a file's class numbers, each with its name and "#rrggbb". The first file's hold."""
+        for number, name, color in classes:
+            if (known := self.described.setdefault(number, (name, color))[0]) != name:
+                told = f"the strokes call class {number} both {known} and {name}"
+                warnings.warn(f"{told}: they are taken as one class", MottleWarning, stacklevel=2)
 
     def index(self, number: int, color: int | None = None) -> int:
         """The key of a picture's grey, or of its palette index with that entry's 0xRRGGBB."""
@@ -79,10 +89,13 @@ class Legend:
             raise MottleError(f"the strokes have over {MOST_CLASSES} classes")
         table = np.zeros(max(numbers) + 1, np.int32)
         table[list(numbers)] = list(numbers.values())
+        given = {key: own for key, own in self.described.items() if numbers.get(key) == key}
         return Numbering(
             table,
-            {numbers[key]: self._names[key] for key in named},
-            {numbers[key]: f"#{self._colors[key]:06x}" for key in used if key in self._colors},
+            {numbers[key]: self._names[key] for key in named}
+            | {key: name for key, (name, _) in given.items()},
+            {numbers[key]: f"#{self._colors[key]:06x}" for key in used if key in self._colors}
+            | {key: color for key, (_, color) in given.items()},
             [
                 self._names.get(key, str(key))
                 for key in sorted({*self._names, *self._greys} - {*used})

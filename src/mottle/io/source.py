@@ -60,6 +60,8 @@ class Source:
         The same picture at ever lower resolutions.
     strip_rows : int, optional
         The height of its strips if they are compressed, and so decode only at full width.
+    classes
+        In Mottle's own label TIFFs, each class's number, name and "#rrggbb".
     """
 
     samples: Any
@@ -76,6 +78,7 @@ class Source:
     overviews: tuple["Source", ...] = ()
     strip_rows: int | None = None
     translation: tuple[float, float] = (0, 0)
+    classes: tuple[tuple[int, str, str], ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -74,6 +74,7 @@ def open_strokes(
         stored = open_source(source)
         if stored.lossy:
             raise MottleError("JPEG compression blurs the strokes' classes: save them as PNG")
+        legend.describe(stored.classes)
         is_huge = math.prod(stored.shape) > MOST_PIXELS and stored.samples.shape[2] == 1
         raster = _FirstBand(stored) if is_huge else _read_picture(stored.load(), legend)
         if image.shape != stored.shape == whole:

@@ -1,8 +1,10 @@
 """Read a TIFF's pages and overviews, whole or by window."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,15 @@ from mottle.core.windows import WHOLE, Window
 from mottle.io.bands import with_alpha_checked
 from mottle.io.encoding import Encoding
 from mottle.io.sidecars import has_map_sidecar
-from mottle.io.source import ORIENTATION_TAG, Header, Page, Source, choose_page, rescale_metadata
+from mottle.io.source import (
+    ORIENTATION_TAG,
+    SOFTWARE,
+    Header,
+    Page,
+    Source,
+    choose_page,
+    rescale_metadata,
+)
 from mottle.io.tiff_metadata import read_encoding, read_pixel_size, read_scanned_rows
 from mottle.io.tiff_planes import MAP_TAGS, SLIDES, Plane, check_complete, find_planes
 from mottle.io.tiff_windows import window_reader
@@ -131,7 +141,20 @@ def _open_planes(path: Path, planes: list[Plane], page: Page) -> Source:
             strip_rows=stored.rowsperstrip if in_strips else None,
         )
         levels.append(rescale_metadata(source, factors) if level else source)
-    return replace(levels[0], overviews=tuple(levels[1:]))
+    return replace(levels[0], overviews=tuple(levels[1:]), classes=_classes(first.series.keyframe))
+
+
+def _classes(page: Any) -> tuple[tuple[int, str, str], ...]:
+    if page.software != SOFTWARE or page.colormap is None:
+        return ()
+    items = re.findall(r'"CLASS_(\d+)">([^<]*)<', page.tags.valueof("GDAL_METADATA", ""))
+    colors = (page.colormap.T >> 8).astype(np.uint8)
+    # GDAL's format escapes its text twice.
+    return tuple(
+        (int(number), unescape(unescape(name)), f"#{colors[int(number)].tobytes().hex()}")
+        for number, name in items
+        if int(number) < len(colors)
+    )
 
 
 @dataclass(frozen=True)

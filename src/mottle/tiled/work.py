@@ -44,7 +44,9 @@ class TileWork:
         rows: Span,
         columns: Span,
         scene_shape: tuple[int, int],
+        workers: int = 1,
     ) -> None:
+        self._workers = workers
         self.model, self._image, self.tile, self.scene_shape = model, image, tile, scene_shape
         self.core, self.modelled = (rows.core, columns.core), (rows.first, columns.first)
         self.pixels = image.pixels[self.core]
@@ -52,15 +54,15 @@ class TileWork:
 
     @lazy
     def maps(self) -> ClassMaps:
-        """The model, applied on this thread alone: Dask runs the tiles side by side."""
-        return self.model.class_maps(self.planes(self.modelled), 1)
+        """The model, by default on this thread alone: Dask runs the tiles side by side."""
+        return self.model.class_maps(self.planes(self.modelled), self._workers)
 
     def planes(self, window: Window) -> Planes:
         """A part of what was read, as the stages see it."""
         mask = self._image.mask
         mask = None if mask is None or mask[window].all() else mask[window].copy()
         pixels = np.require(self._image.pixels[window], None, ["C", "W"])
-        return self.model.planes(replace(self._image, pixels=pixels, mask=mask), 1)
+        return self.model.planes(replace(self._image, pixels=pixels, mask=mask), self._workers)
 
     def within(self, reach: Reach) -> Window:
         """The part of what was read that a stage with this reach needs."""

@@ -115,7 +115,10 @@ def _is_output(path: Path) -> bool:
     """Whether Mottle wrote it. The name alone does not tell: a user's file may be named so too."""
     if path.suffix == ".zarr":
         return is_zarr_output(path)
-    if Path(path.stem).suffix[1:] not in KINDS and path.parent.suffix[1:] not in KINDS:
+    if (
+        Path(path.stem).suffix[1:] not in (*KINDS, "strokes")
+        and path.parent.suffix[1:] not in KINDS
+    ):
         return False
     try:
         return read_header(path).software == SOFTWARE
