@@ -289,8 +289,9 @@ def test_a_truncated_file_is_refused_even_if_pillow_was_told_to_be_lenient(
 ):
     path = tmp_path / f"a.{suffix}"
     PIL.Image.fromarray(halves).save(path, quality=98)
-    path.write_bytes(path.read_bytes()[:-400])
     monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    assert read_image(path).shape == (64, 64)
+    path.write_bytes(path.read_bytes()[:-400])
     with pytest.raises(mottle.MottleError, match="truncated"):
         read_image(path)
     assert PIL.ImageFile.LOAD_TRUNCATED_IMAGES

@@ -42,7 +42,8 @@ class _File(io.BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
-        if size and not data and self.is_decoding and PIL.ImageFile.LOAD_TRUNCATED_IMAGES:
+        # At the end of a file, Pillow 13 asks for no bytes.
+        if self.is_decoding and PIL.ImageFile.LOAD_TRUNCATED_IMAGES and not (data or self.peek(1)):
             raise MottleError("the file is truncated")
         return data
 
