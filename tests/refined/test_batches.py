@@ -3,6 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from particles import balls, photograph, scattered
 from refined.pictures import accuracy, field, noisy, patchwork, texture
 from scipy import ndimage
 from skimage import data as pictures
@@ -141,3 +142,12 @@ def test_a_model_of_a_batch_that_drifts_in_texture_is_saved_whole(data, tmp_path
     results = [each.segment(paths[6]) for each in (model, reloaded(model, tmp_path))]
     np.testing.assert_array_equal(*(each.memberships for each in results))
     assert np.bincount(results[0].classes.ravel()).max() < 0.9 * results[0].classes.size
+
+
+def test_blank_fields_beside_crowded_ones_are_not_another_material():
+    shape = 90, 110
+    truths = [balls(shape, *scattered(shape, n, (4, 9), seed=n)) for n in (0, 0, 1, 28, 30, 32)]
+    images = [photograph(truth, seed=at) for at, truth in enumerate(truths)]
+    model = mottle.fit(images, 2)
+    for image, truth in zip(images, truths, strict=True):
+        assert np.mean((model.segment(image).classes == 2) == (truth > 0)) > 0.98

@@ -11,7 +11,6 @@ from mottle.compute.products import matmul
 from mottle.compute.threads import run_each
 from mottle.embedding.whitening import structured_axes
 from mottle.features.grids import flat
-from mottle.features.texture import CELL
 from mottle.methods.refined.lighting import fit_terms, quadratic_terms
 from mottle.methods.refined.pairs import Grid, Pairs
 from mottle.methods.refined.view import View, block_side
@@ -36,8 +35,8 @@ _LIGHT_ERROR = 2.5
 _ABRUPT = 0.2
 # Images are of different textures if this share of the variance lies between them.
 _APART = 0.45
-# That holds only of images whose colours have a `clarity` under this.
-_GRAINY = 4.5
+# That holds only of images whose colours vary under this many times as much as neighbours' do.
+_GRAINY = 11.0
 # An axis with this excess has a quarter of the most weight.
 _CLEAR = 2.0
 # The median square of a standard normal variable.
@@ -147,9 +146,13 @@ def _windows_for(side: float) -> list[int]:
 
 
 def _are_grainy(views: Sequence[View], rng: np.random.Generator) -> bool:
-    """Whether most of the images show only grain, and no things that their colours set apart."""
-    pairs = (Pairs.draw([view.means(CELL)], 1, rng) for view in views)
-    return bool(np.median([each.clarity for each in pairs]) < _GRAINY)
+    """Whether the images show only grain, and no things that their colours set apart.
+
+    Sums and medians let neither blank images nor the outlines of crowded particles pass for grain.
+    """
+    pairs = [Pairs.draw([view.means(2)], 1, rng) for view in views]
+    grain = sum(np.median(np.square(each.steps).sum(axis=0)) for each in pairs) / _MEDIAN_SQUARE / 2
+    return bool(sum(each.values.var(axis=1).sum() for each in pairs) < _GRAINY * grain)
 
 
 def _without_gradients(points: np.ndarray, pairs: Pairs) -> np.ndarray:
