@@ -37,11 +37,13 @@ def test_it_keeps_its_names_and_classes(model, expected):
 
 def test_it_keeps_every_map(name, model, expected):
     """Classes alone would let most constants of applying a model change unnoticed."""
-    with np.load(V1 / "maps.npz") as maps:
+    with np.load(V1 / "maps.npz") as maps, np.load(V1 / "maps_avx2.npz") as others:
         for kind, found in sample_maps(model, expected["image"]).items():
             wanted = maps[f"{name}.{kind}"]
             assert (found.shape, found.dtype.kind) == (wanted.shape, wanted.dtype.kind)
             rounding = 1e-3 * max(1, np.abs(wanted).max())
+            if np.allclose(found, others.get(f"{name}.{kind}", np.nan), rtol=0, atol=rounding):
+                continue
             np.testing.assert_allclose(found, wanted, rtol=0, atol=rounding, err_msg=kind)
 
 

@@ -1,6 +1,8 @@
 """Write `v1/maps.npz`: samples of all the maps that each model of format 1 gave in its day.
 
 Run it only with Mottle 0.1.0 (commit 4bb6f64), which also wrote the models and their classes.
+Without AVX-512, rounding takes one pixel of one map elsewhere, in 0.1.0 too: `v1/maps_avx2.npz`
+holds what it gives there.
 """
 
 from pathlib import Path
