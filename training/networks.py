@@ -53,9 +53,11 @@ def fit_network(
 ) -> dict[str, np.ndarray]:
     """The weights, in float16, that lower `loss(*outputs, truths)` on batches from `draw`."""
     layers, optimisers = TorchLayers(), []
+    # A processor with no instructions for bfloat16 takes ten times as long with it.
+    is_narrow = device != "cpu" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
     for step in track(range(steps), "Network"):
         inputs, truths = (part.to(device) for part in draw())
-        with torch.autocast(device, torch.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=is_narrow):
             outputs = network(layers, inputs.contiguous(memory_format=torch.channels_last))
         loss(*(output.float() for output in outputs), truths).backward()
         optimisers = optimisers or _optimisers(layers.weights, decay)
