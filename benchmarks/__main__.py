@@ -15,6 +15,8 @@ NAMES = (
     "real",
     "classes",
     "strokes",
+    "objects",
+    "stacks",
     "constants",
     "table1",
     "reducers",

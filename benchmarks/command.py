@@ -18,8 +18,11 @@ import mottle
 from mottle.core.palette import palette
 from mottle.io.csv import write_csv
 from mottle.io.geojson import write_geojson
+from mottle.measure.columns import Columns
 from mottle.measure.outlines import Polygons, trace_outlines
-from mottle.measure.tables import region_table, sum_regions
+from mottle.measure.shapes import HALO
+from mottle.measure.sums import find_rim, sum_labels
+from mottle.measure.tables import Measures, label_table
 from mottle.regions.pieces import connected_pieces
 
 N_CLASSES = 64
@@ -82,12 +85,18 @@ def time_layout(labels, repeats):
     """The region count, and the seconds to write the table, polygons and simplified polygons."""
     regions, count = connected_pieces(labels)
     image = mottle.Image(np.zeros((*labels.shape, 3), np.uint8))
-    classes, confidence = regions % N_CLASSES + 1, np.ones(labels.shape, np.float32)
+    maps = {
+        "pixels": image.pixels,
+        "classes": regions % N_CLASSES + 1,
+        "confidence": np.ones(labels.shape, np.float32),
+        "rim": find_rim(labels.shape, None),
+    }
     names = [f"class {number}" for number in range(N_CLASSES)]
 
     def measure():
-        sums = sum_regions(regions, image.pixels, classes, confidence, N_CLASSES, image)
-        return region_table(sums, image, names)
+        sums = sum_labels(regions, maps, maps.get, N_CLASSES, image)
+        blocks = [(np.pad(regions, HALO), (0, 0))]
+        return label_table("region", Measures(sums, lambda: blocks, image, names), Columns())
 
     def polygons(folder, tolerance):
         outlines = trace_outlines(regions).simplified(tolerance)

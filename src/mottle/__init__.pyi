@@ -6,6 +6,7 @@ from .api.opening import open_scene as open_scene
 from .api.pipeline import fit as fit
 from .api.pipeline import segment as segment
 from .api.result import Result as Result
+from .api.stacks.stack import open_stack as open_stack
 from .api.superpixels import superpixels as superpixels
 from .api.trainer import Trainer as Trainer
 from .clustering.cmeans import FuzzyPartition as FuzzyPartition
@@ -21,8 +22,10 @@ from .embedding.mds import fit_mds as fit_mds
 from .io.rasters import write_labels as write_labels
 from .io.read import read_image as read_image
 from .io.read import read_labels as read_labels
+from .measure.sizes import size_summary as size_summary
 from .methods.paper import Paper as Paper
 from .methods.refined import Refined as Refined
+from .outputs.pictures.histogram import size_histogram as size_histogram
 from .regions.adjacency import Adjacency as Adjacency
 from .regions.hierarchy import Hierarchy as Hierarchy
 

@@ -15,6 +15,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from particles import balls, photograph, scattered
 
 from mottle.cli import run
 
@@ -47,6 +48,7 @@ def samples(tmp_path_factory):
     photo, tissue = data.coffee()[::2, ::2], data.immunohistochemistry()
     truth = np.tri(96, dtype=np.uint8) + 1
     mosaic = np.where(truth == 1, data.brick()[:96, :96], data.grass()[:96, :96])
+    volume = photograph(balls((24, 96, 96), *scattered((24, 96, 96), 20, (4, 9))))
     pictures = {
         "photo.jpg": photo,
         "photos/a.jpg": data.chelsea()[::2, ::2],
@@ -56,6 +58,7 @@ def samples(tmp_path_factory):
             f"micrographs/{name}.png": part[:200]
             for name, part in zip("abc", np.array_split(tissue, 3, 1), strict=True)
         },
+        **{f"powder/{name}.png": volume[at] for name, at in (("a", 8), ("b", 14))},
         **{f"dataset/images/{name}.png": mosaic for name in "ab"},
         **{f"{place}/{name}.png": truth for name in "ab" for place in ("dataset/truth", "labels")},
     }
@@ -66,6 +69,8 @@ def samples(tmp_path_factory):
     half_micrometre = {"resolution": (20_000, 20_000), "resolutionunit": "centimeter"}
     for name in ("slide.svs", "slide.tif", "new.tif", "slides/a.tif", "slides/b.tif"):
         tifffile.imwrite(folder / name, tissue, tile=(256, 256), **half_micrometre)
+    voxel = {"resolution": (2, 2), "metadata": {"axes": "ZYX", "unit": "um", "spacing": 0.5}}
+    tifffile.imwrite(folder / "volume.tif", volume, imagej=True, **voxel)
     bands = np.moveaxis(np.dstack([photo, tissue[:200, :300]]), 2, 0) * np.uint16(40)
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_600_000)}
     with rasterio.open(

@@ -94,8 +94,9 @@ def test_class_names_reach_the_rasters_as_text(tmp_path, halves):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (7, 1), (3, 3), (4, 4)])
 def test_every_kind_is_written_for_a_tiny_image(tmp_path, shape):
     result = mottle.segment(np.arange(np.prod(shape), dtype=np.uint8).reshape(shape) * 15)
-    paths = result.save(tmp_path, "all", format="tif")
-    assert set(paths) == set(KINDS) - {"zarr", "class_masks", "geopackage", "class_geopackage"}
+    paths = result.save(tmp_path, "all", objects=1, format="tif")
+    geopackages = {f"{start}geopackage" for start in ("", "class_", "object_")}
+    assert set(paths) == set(KINDS) - {"zarr", "class_masks", "slices", *geopackages}
     np.testing.assert_array_equal(mottle.read_labels(paths["regions"]), result.regions)
     np.testing.assert_array_equal(
         mottle.read_image(paths["memberships"]).pixels, result.memberships

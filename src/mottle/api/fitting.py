@@ -22,6 +22,7 @@ from mottle.core.protocols import Classifier, ClassMaps
 from mottle.features.color import fit_color_scale
 
 if TYPE_CHECKING:
+    from mottle.api.stacks.stack import Stack
     from mottle.methods.strokes.fitting import Learned, Learner
     from mottle.tiled.scene import Scene
 
@@ -52,6 +53,19 @@ class Fitter:
         # Classes with no strokes, and the exposures of several images, are judged all over them.
         crops = sample_images(pairs, lambda n: not is_lone or (options.n_classes or 0) > n)
         return cls(crops, options, legend)
+
+    @classmethod
+    def sample_stacks(
+        cls, stacks: "list[Stack]", strokes: Any, field: Any, options: FitOptions
+    ) -> Self:
+        """`sample`, on some of the slices of some stacks."""
+        from mottle.api.stacks.sampling import sample_stacks
+
+        if strokes is None and field is not None:
+            raise MottleError("stroke_field needs strokes")
+        legend = Legend()
+        crops = sample_images(sample_stacks(stacks, strokes, field, legend))
+        return cls(crops, options, None if strokes is None else legend)
 
     def fit(self) -> tuple[Modelling, ClassMaps]:
         """What gives the model, and the first crop under it."""

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 import numpy as np
 
 from mottle.api import model_file
-from mottle.api.opening import Chunked, Whole, open_input
+from mottle.api.opening import Chunked, Whole, is_stack, open_input
 from mottle.api.options import ApplyKeywords
 from mottle.api.result import Modelling, Result, done
 from mottle.api.sampling import probe_image
@@ -28,8 +29,12 @@ from mottle.measure.tables import Table
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
+    from mottle.api.stacks.result import StackResult
+    from mottle.api.stacks.stack import Stack
     from mottle.api.tiled_result import TiledResult
     from mottle.tiled.scene import Scene
+
+Opened = TypeVar("Opened", bound="Image | Scene")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,24 +122,31 @@ class Model:
         return model_file.fingerprint(vars(self))
 
     @overload
+    def segment(
+        self, image: object, *, stack_axis: int, **options: Unpack[ApplyKeywords]
+    ) -> "StackResult": ...
+    @overload
+    def segment(self, image: "Stack", **options: Unpack[ApplyKeywords]) -> "StackResult": ...
+    @overload
     def segment(self, image: Whole, **options: Unpack[ApplyKeywords]) -> Result: ...
     @overload
     def segment(self, image: Chunked, **options: Unpack[ApplyKeywords]) -> "TiledResult": ...
     @overload
     def segment(
         self, image: object, **options: Unpack[ApplyKeywords]
-    ) -> "Result | TiledResult": ...
+    ) -> "Result | TiledResult | StackResult": ...
     def segment(
         self,
         image: Any,
         *,
+        stack_axis: int | None = None,
         mask: Any = None,
         channel_axis: int | str | None = "auto",
         n_regions: int | None = None,
         region_size: int | None = None,
         min_size: int | None = None,
         workers: int | None = None,
-    ) -> "Result | TiledResult":
+    ) -> "Result | TiledResult | StackResult":
         """Segment an image into this model's classes. The options are `mottle.segment`'s.
 
         The image must have the bands, the colour meaning and (where both are known) the pixel
@@ -143,15 +155,18 @@ class Model:
         """
         detail = Detail(n_regions, region_size, min_size)
         workers = count_workers(workers)
+        if is_stack(image, stack_axis):
+            from mottle.api.stacks.result import StackResult
+            from mottle.api.stacks.stack import as_stack
+
+            stack = as_stack(image, stack_axis, mask, channel_axis, self._color_of(image))
+            return StackResult(stack, self, detail, workers)
         opened = open_input(image, mask, channel_axis, self._color_of(image))
         return self.apply(opened, detail, workers)
 
     def apply(self, image: "Image | Scene", detail: Detail, workers: int) -> "Result | TiledResult":
         """`segment`, for an image that has been checked and is Mottle's own."""
-        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
-        if fitted.n_channels == 1 and isinstance(image, Image):
-            image = as_grey(image)
-        Meaning.of(image.corner).check(fitted, image.name or "the image", "the model")
+        image = self.check_image(image)
         probes = (self.planes(crop, workers) for crop in probe_image(image))
         adapted = replace(self, classifier=self.classifier.adapted(probes))
         if not isinstance(image, Image):
@@ -162,6 +177,20 @@ class Model:
         describing = partial(self._describe, adapted, planes, workers)
         return Result(image, self.method, planes, describing, detail, workers)
 
+    def check_image(self, image: Opened) -> Opened:
+        """Refuse an image whose numbers mean something else. A grey one may be saved as RGB."""
+        fitted = Meaning(self.scale.n_channels, self.scale.color, self.pixel_size, self.band_names)
+        if fitted.n_channels == 1 and isinstance(image, Image):
+            image = as_grey(image)  # type: ignore[assignment]
+        Meaning.of(image.corner).check(fitted, image.name or "the image", "the model")
+        return image
+
+    def depth(self, name: str, corner: Image) -> tuple[int, ...]:
+        """The shape of one pixel of a map, for images with the metadata of `corner`."""
+        if name == "embedding":
+            return self.class_maps(self.planes(self.check_image(corner), 1), 1).embedding.shape[2:]
+        return (self.n_classes,) if name == "memberships" else ()
+
     def planes(self, image: Image, workers: int) -> Planes:
         """An image on the fitted scale."""
         return self.scale.planes(image, workers)
@@ -170,6 +199,17 @@ class Model:
         """The classifier's maps, with joined classes as one."""
         maps = self.classifier.apply(planes, workers)
         return JoinedMaps(maps, self.groups) if self.groups else maps
+
+    def class_number(self, key: int | str) -> int:
+        """The number of the class that has this number or name."""
+        if isinstance(key, str | Integral) and not isinstance(key, bool):
+            for number, name in enumerate(self.class_names, 1):
+                if key in (number, name):
+                    return number
+        named = f" ({', '.join(self.class_names)})" if any(self.names) else ""
+        raise MottleError(
+            f"there is no class {key!r}: the model has classes 1 to {self.n_classes}{named}"
+        )
 
     def stroke_table(self) -> Table:
         """How well each class's strokes are learned, as columns: it shows where to draw more.
@@ -191,7 +231,7 @@ class Model:
         new names, as in ``model.rename({1: "stroma", 3: "tumour"})``.
         """
         if isinstance(names, Mapping):
-            changes = {self._number(key): name for key, name in names.items()}
+            changes = {self.class_number(key): name for key, name in names.items()}
             return replace(self, names=tuple((self._given_names() | changes).values()))
         if isinstance(names, str) or not isinstance(names, Iterable):
             raise MottleError(f"names must be a list or a mapping, not {names!r}")
@@ -204,7 +244,7 @@ class Model:
         class takes the lowest of their numbers, and later classes move down to leave no gap.
         """
         listed = isinstance(classes, Iterable) and not isinstance(classes, str)
-        parts = sorted({self._number(key) for key in classes}) if listed else []
+        parts = sorted({self.class_number(key) for key in classes}) if listed else []
         if len(parts) < 2:
             raise MottleError(f"join needs a list of two or more classes, not {classes!r}")
         given = self._given_names()
@@ -234,13 +274,6 @@ class Model:
 
     def _given_names(self) -> dict[int, str]:
         return dict(enumerate(self.names or ("",) * self.n_classes, 1))
-
-    def _number(self, key: int | str) -> int:
-        """The number of the class that has this number or name."""
-        for number, name in enumerate(self.class_names, 1):
-            if key in (number, name):
-                return number
-        raise MottleError(f"there is no class {key!r}: the model has classes 1 to {self.n_classes}")
 
     def __repr__(self) -> str:
         count, bands = self.n_classes, self.scale.n_channels

@@ -50,6 +50,11 @@ def open_input(
     return as_scene(source, mask, channel_axis, color)
 
 
+def is_stack(source: Any, stack_axis: Any) -> bool:
+    """Whether an input was declared a stack."""
+    return stack_axis is not None or is_instance(source, "mottle.api.stacks.stack", "Stack")
+
+
 def open_for_fit(source: Any, mask: Any, channel_axis: Any, color: str) -> "Image | Scene":
     """The same, but a large file is not read whole, since only crops of it are needed."""
     if is_files(source) and not (isinstance(source, str | os.PathLike) and is_zarr(source)):
@@ -64,27 +69,42 @@ def open_file(
     *,
     page: Any = None,
     bands: Any = None,
-    crop: Any = None,
-    mask: Any = None,
     channel_axis: Any = "auto",
     color: str = "auto",
     file_pixel_size: float | None = None,
-    on_cluster: bool = False,
-    **scaling: Any,
+    **options: Any,
 ) -> "Image | Scene":
     """`open_scene` if what is wanted of a file is large, and else the same pixels in memory.
 
-    `on_cluster` takes any file that can be read in pieces for large. `scaling` are `pixel_size`,
-    `downsample` and `tissue`.
+    `options` are those of `read_source`.
     """
     with naming(path):
         source = with_pixel_size(
             open_source(path, page, bands, channel_axis, color), file_pixel_size
         )
+    return read_source(path, source, is_of_pages=page == "all", **options)
+
+
+def read_source(
+    path: Files,
+    source: Source,
+    *,
+    crop: Any = None,
+    mask: Any = None,
+    on_cluster: bool = False,
+    is_of_pages: bool = False,
+    **scaling: Any,
+) -> "Image | Scene":
+    """`open_file`, for a file that is open.
+
+    `on_cluster` takes any file that can be read in pieces for large. `scaling` are `pixel_size`,
+    `downsample` and `tissue`.
+    """
+    with naming(path):
         in_pieces = not isinstance(source.samples, np.ndarray)
         height, width, count = source.samples.shape
         # With all pages as bands, it is each page's own size that counts.
-        n_bands = (count - (source.encoding.alpha is not None)) * (page != "all")
+        n_bands = (count - (source.encoding.alpha is not None)) * (not is_of_pages)
         is_large = in_pieces and (on_cluster or _is_large(height, width, n_bands))
         if not (is_large or any(scaling.values())):
             return read_whole(source, crop, mask)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from os import PathLike
 from typing import Any, TypedDict
 
@@ -77,6 +77,14 @@ def pair_with_masks(images: Any, masks: Any) -> Iterator[tuple[Any, Any]]:
         yield from ((image, masks) for image in images)
         return
     yield from one_each(images, masks, "masks")
+
+
+def peek(images: Any) -> tuple[Any, Any]:
+    """The first of a list or a generator, or else the lone image, and all of them still to read."""
+    if isinstance(images, Iterator):
+        first = list(islice(images, 1))
+        return next(iter(first), None), chain(iter(first), images)
+    return images[0] if isinstance(images, list | tuple) and images else images, images
 
 
 def one_each(images: Iterable[Any], others: Any, name: str) -> Iterator[tuple[Any, Any]]:

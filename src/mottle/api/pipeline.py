@@ -7,6 +7,7 @@ With strokes, a classifier learned from them takes the place of the embedding an
 Fitting freezes the upper row in a `Model`. A `Result` runs each row when it is first read.
 """
 
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
@@ -14,8 +15,8 @@ import numpy as np
 
 from mottle.api.fitting import Fitter
 from mottle.api.model import Model
-from mottle.api.opening import Chunked, Whole, open_for_fit, open_input
-from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks
+from mottle.api.opening import Chunked, Whole, is_stack, open_for_fit, open_input
+from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks, peek
 from mottle.api.result import Fitting, Result, done
 from mottle.compute.threads import count_workers
 from mottle.core.image import Image
@@ -23,9 +24,23 @@ from mottle.core.protocols import Method
 from mottle.regions.detail import Detail
 
 if TYPE_CHECKING:
+    from mottle.api.stacks.result import StackResult
+    from mottle.api.stacks.stack import Stack
     from mottle.api.tiled_result import TiledResult
 
 
+@overload
+def segment(
+    image: object,
+    n_classes: int | None = None,
+    *,
+    stack_axis: int,
+    **options: Unpack[SegmentKeywords],
+) -> "StackResult": ...
+@overload
+def segment(
+    image: "Stack", n_classes: int | None = None, **options: Unpack[SegmentKeywords]
+) -> "StackResult": ...
 @overload
 def segment(
     image: Whole, n_classes: int | None = None, **options: Unpack[SegmentKeywords]
@@ -37,7 +52,7 @@ def segment(
 @overload
 def segment(
     image: object, n_classes: int | None = None, **options: Unpack[SegmentKeywords]
-) -> "Result | TiledResult": ...
+) -> "Result | TiledResult | StackResult": ...
 def segment(
     image: Any,
     n_classes: int | None = None,
@@ -46,6 +61,7 @@ def segment(
     stroke_field: str | None = None,
     method: str | Method = "refined",
     mask: Any = None,
+    stack_axis: int | None = None,
     channel_axis: int | str | None = "auto",
     color: str = "auto",
     window: int | None = None,
@@ -54,7 +70,7 @@ def segment(
     min_size: int | None = None,
     rng: int | np.random.Generator | None = 0,
     workers: int | None = None,
-) -> "Result | TiledResult":
+) -> "Result | TiledResult | StackResult":
     """Segment an image into classes (kinds of stuff) and regions (connected things).
 
     This is `fit` on the one image, then `Model.segment`. A count or size of None means
@@ -76,6 +92,10 @@ def segment(
         The default method or the published one. Pass an instance to change its settings.
     mask : (H, W) bool array, optional
         True where pixels count. Other pixels influence nothing, and are 0 in every result.
+    stack_axis : int, optional
+        The axis of the slices of a volume or the frames of a series: 0 for a file or a folder.
+        One model, fitted on some of them, serves all. `strokes` and `mask` then have a slice for
+        each, or are a mapping from some slices' indices. A 2-D mask serves every slice.
     channel_axis : int, None or "auto"
         The axis of the channels, or None for grey. "auto" takes a 2-D array as grey and a last
         axis of 1 to 4 as channels.
@@ -99,7 +119,7 @@ def segment(
 
     Returns
     -------
-    Result, or TiledResult for a Dask array, a Zarr array or a Scene
+    Result, TiledResult for a Dask array, a Zarr array or a Scene, or StackResult
         With `classes` (H, W), `memberships` (H, W, K), `embedding` (H, W, d), `regions` (H, W),
         `hierarchy` and `model`. Each array is computed when it is first read.
 
@@ -119,6 +139,12 @@ def segment(
     """
     options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
     detail = Detail(n_regions, region_size, min_size)
+    if is_stack(image, stack_axis):
+        from mottle.api.stacks.stack import as_stack
+
+        stack = as_stack(image, stack_axis, mask, channel_axis, color)
+        model = Fitter.sample_stacks([stack], strokes, stroke_field, options).fit()[0]()
+        return model.segment(stack, **asdict(detail), workers=options.workers)
     image = open_input(image, mask, channel_axis, color)
     fitter = Fitter.sample([image], strokes, stroke_field, options)
     if not (isinstance(image, Image) and fitter.crops[0].is_whole):
@@ -138,6 +164,7 @@ def fit(
     stroke_field: str | None = None,
     masks: Any = None,
     method: str | Method = "refined",
+    stack_axis: int | None = None,
     channel_axis: int | str | None = "auto",
     color: str = "auto",
     window: int | None = None,
@@ -159,6 +186,8 @@ def fit(
         One for each image, as in `segment`, or a folder of files that are named as the images.
     masks : iterable of (H, W) bool arrays or None, optional
         One for each image, True where pixels count. A single 2-D array serves every image.
+    stack_axis : int, optional
+        With it, `images` is one stack or a list of them, each with its strokes and mask.
     stroke_field, method, channel_axis, color, window, rng, workers
         As in `segment`.
 
@@ -176,6 +205,12 @@ def fit(
     [1, 2]
     """
     options = FitOptions.check(n_classes, method, color, window, rng, count_workers(workers))
+    first, images = peek(images)
+    if is_stack(first, stack_axis):
+        from mottle.api.stacks.stack import as_stacks
+
+        stacks = as_stacks(images, stack_axis, masks, channel_axis, color)
+        return Fitter.sample_stacks(stacks, strokes, stroke_field, options).fit()[0]()
     opened = (
         open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)

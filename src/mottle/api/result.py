@@ -1,29 +1,23 @@
 """What segmenting an image gives: classes and regions, each computed when first read."""
 
-from collections.abc import Callable, Iterable, Mapping
-from os import PathLike
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from mottle.api.base_result import Names, PlaneResult
 from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method, Progress
 from mottle.core.words import counted
-from mottle.measure.outlines import Polygons, trace_outlines
-from mottle.measure.tables import (
-    Table,
-    check_regions,
-    class_table,
-    region_table,
-    sum_classes,
-    sum_regions,
-)
-from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
-from mottle.outputs.products import InMemory, Products, Run
-from mottle.outputs.saving import check_targets, output_paths, write_outputs
+from mottle.measure.columns import Columns
+from mottle.measure.objects import Measuring, ObjectRule, part_class
+from mottle.measure.tables import Table, check_regions
+from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.products import InMemory, Run
+from mottle.outputs.saving import check_targets, write_outputs
 from mottle.regions.adjacency import Adjacency
 from mottle.regions.detail import Detail
 from mottle.regions.hierarchy import Hierarchy
@@ -43,7 +37,7 @@ def done(value: Value) -> Value:
     return value
 
 
-class Result:
+class Result(PlaneResult):
     """The classes and regions of one image. Arrays are 0 where the image is masked."""
 
     def __init__(
@@ -151,59 +145,71 @@ class Result:
         """Which of `regions` (by default, its own) touch, and each border's length and strength."""
         return self.hierarchy.adjacency(self.regions if regions is None else regions)
 
-    def region_table(self, regions: np.ndarray | None = None) -> Table:
+    def objects(
+        self,
+        of: int | str,
+        *,
+        split: bool = True,
+        min_size: int | None = None,
+        keep_edge: bool = True,
+    ) -> np.ndarray:
+        """The particles of one class, with no size given.
+
+        Parameters
+        ----------
+        of : int or str
+            The class's number or name.
+        split : bool
+            Part particles that touch, and drop lettering and noise. Long and lobed particles stay
+            whole. Without it, each connected piece of the class is one object.
+        min_size : int, optional
+            The least area in pixels: 10 by default. Smaller objects are dropped.
+        keep_edge : bool
+            Keep those that touch the frame or the mask, which show only part of their size.
+
+        Returns
+        -------
+        (H, W) int32 array
+            Objects 1..N, each 4-connected, and 0 elsewhere. `object_table`, `size_summary`,
+            `object_polygons`, `object_overlay` and `save` take it.
+
+        Examples
+        --------
+        >>> import numpy as np, mottle
+        >>> rows, columns = np.mgrid[:64, :96]
+        >>> discs = [np.hypot(rows - 32, columns - centre) < 16 for centre in (34, 62)]
+        >>> result = mottle.segment(np.uint8(200) * (discs[0] | discs[1]), 2)
+        >>> int(result.objects(2).max()), int(result.objects(2, split=False).max())
+        (2, 1)
+        """
+        rule = self._rule(of, split, min_size, keep_edge)
+        return InMemory(self, Measuring(objects=rule)).objects
+
+    def part_class(self, rule: ObjectRule) -> tuple[np.ndarray, np.ndarray]:
+        """The first step of `objects`: labels that cover the class, and their relief."""
+        inside, splitting = self.classes == rule.number, rule.splitting(self._method.merge)
+        return part_class(inside, self._planes, splitting, self._workers)
+
+    def region_table(self, regions: np.ndarray | None = None, columns: Names = None) -> Table:
         """Size, shape, mean and class of each of `regions` (by default, its own), as columns.
 
         `pandas.DataFrame` takes the table as it is. Lengths are physical where they are known.
+        `columns` chooses what to compute, as in `object_table`.
         """
-        regions = self.regions if regions is None else check_regions(regions, self.classes)
-        maps = self.image.pixels, self.classes, self.confidence
-        sums = sum_regions(regions, *maps, self.model.n_classes, self.image)
-        return region_table(sums, self.image, self.model.class_names)
+        return self._with_regions(regions, columns).table("regions")
 
-    def class_table(self) -> Table:
-        """Each class's name, area and share of the valid pixels, as columns."""
-        sums = sum_classes(self.classes, self.model.n_classes, self.image)
-        return class_table(sums, self.image, self.model.class_names)
-
-    def polygons(self, regions: np.ndarray | None = None, *, simplify: float = 0) -> dict[str, Any]:
+    def polygons(
+        self, regions: np.ndarray | None = None, *, simplify: float = 0, columns: Names = None
+    ) -> dict[str, Any]:
         """`regions` (by default, its own) as a GeoJSON FeatureCollection, with no gap between them.
 
         They are in pixels, or in longitude and latitude for a georeferenced image. `simplify` is
-        how far they may cut corners, roughly in pixels.
+        how far they may cut corners, roughly in pixels. `columns` are their properties.
         """
-        table = self.region_table(regions)
-        outlines = trace_outlines(self.regions if regions is None else regions)
-        polygons = Polygons([outlines.simplified(simplify)], table, self.image)
-        return self._geojson(polygons)
-
-    def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
-        """Likewise, one polygon for each connected patch of a class."""
-        return self._geojson(InMemory(self).class_polygons(simplify))
-
-    def _geojson(self, polygons: Polygons) -> dict[str, Any]:
         from mottle.io.geojson import feature_collection
 
+        polygons = self._with_regions(regions, columns).polygons("regions", simplify)
         return feature_collection(polygons, self.model.class_colors)
-
-    def save(
-        self,
-        directory: str | PathLike[str],
-        kinds: str | Iterable[str] = DEFAULT_KINDS,
-        *,
-        stem: str | None = None,
-        format: str | None = None,
-        simplify: float = 0,
-        overwrite: bool = False,
-    ) -> dict[str, Path]:
-        """Write `directory/STEM.KIND.EXT` for each kind, as the command does, and give the paths.
-
-        The kinds are those of `mottle segment --save`. `format`, "png" or "tif", is that of the
-        overlays, classes and regions. `stem` is the input file's by default.
-        """
-        paths = output_paths(self.image, directory, kinds, stem, format, overwrite)
-        self.write(paths, simplify)
-        return paths
 
     def write(
         self,
@@ -211,11 +217,22 @@ class Result:
         simplify: float = 0,
         progress: Progress | None = None,
         count_novel: bool = False,
-    ) -> Products:
-        """`save`, with a path for each kind. The last two options matter only in tiles."""
+        measuring: Measuring = Measuring(),
+    ) -> InMemory:
+        """`save`, with a path for each kind. `progress` and `count_novel` matter only in pieces."""
         check_targets(targets, simplify)
-        write_outputs(products := InMemory(self), targets, simplify)
+        write_outputs(products := InMemory(self, measuring), targets, simplify)
         return products
+
+    def _products(self, measuring: Measuring, *needs: str) -> AbstractContextManager[InMemory]:
+        return nullcontext(InMemory(self, measuring))
+
+    def _given_objects(self, labels: Any) -> np.ndarray:
+        return check_regions(labels, self.image, "objects")
+
+    def _with_regions(self, regions: np.ndarray | None, columns: Names) -> InMemory:
+        given = None if regions is None else check_regions(regions, self.image)
+        return InMemory(self, Measuring(Columns.check(columns)), given)
 
     def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
         """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).
@@ -226,10 +243,6 @@ class Result:
         if not tint:
             return overlay_image(self.image, regions)
         return overlay_image(self.image, regions, self.classes, tint, self.model.class_colors)
-
-    def class_overlay(self) -> np.ndarray:
-        """(H, W, 3) uint8: the image, with each class washed and outlined in its colour."""
-        return class_overlay_image(self.image, self.classes, self.model.class_colors)
 
     def plot(self) -> Any:
         """A Matplotlib figure of the regions, classes, detextured image and confidence."""

@@ -1,24 +1,22 @@
 """What segmenting a scene gives: a `Result`'s maps as lazy Dask arrays, tables and files."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import dask.array as da
 import numpy as np
 
+from mottle.api.base_result import Names, PlaneResult
 from mottle.core.errors import MottleError, check_number
-from mottle.core.image import Image
 from mottle.core.protocols import Progress
-from mottle.io.geojson import feature_collection
 from mottle.io.scratch import scratch_folder
+from mottle.measure.objects import Measuring, ObjectRule
 from mottle.measure.tables import Table
-from mottle.outputs.kinds import DEFAULT_KINDS
-from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
-from mottle.outputs.products import Products
-from mottle.outputs.saving import check_targets, output_paths, tiled_needs, write_outputs
+from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.saving import check_targets, tiled_needs, write_outputs
 from mottle.regions.detail import Detail
 from mottle.tiled.maps import TiledMaps
 from mottle.tiled.passes import Passes
@@ -28,25 +26,24 @@ if TYPE_CHECKING:
     from mottle.api.model import Model
 
 
-class TiledResult(TiledMaps):
+class TiledResult(TiledMaps, PlaneResult):
     """The classes and regions of a scene. Nothing is computed until it is asked for.
 
     `classes`, `memberships`, `confidence`, `novelty` and `embedding` equal a `Result`'s, and any
     part of them costs only the tiles under it. Any part of `regions` costs every tile, so store
     or persist it. So does each table, and each call of `polygons` or `overlay`: `save` writes
     several outputs for the cost of one. All run on the current Dask client, or else on threads.
+    Overlays show every few pixels of a scene that is over 2560 a side.
     """
 
     model: "Model"
+    _format = "tif"
 
     def __init__(self, scene: Scene, model: "Model", detail: Detail, workers: int) -> None:
         super().__init__(scene, model, detail)
         self.workers = workers
-
-    @property
-    def image(self) -> Image:
-        """The scene's shape and metadata. Its pixels are a placeholder that takes no memory."""
-        return self.scene.blank
+        self.image = scene.blank  # Its pixels are a placeholder that takes no memory.
+        self._rules: dict[str, ObjectRule] = {}
 
     @property
     def hierarchy(self) -> NoReturn:
@@ -61,58 +58,33 @@ class TiledResult(TiledMaps):
         """Refused, since it needs the hierarchy."""
         raise MottleError("a tiled result keeps no adjacency: segment a crop that fits in memory")
 
-    def region_table(self) -> Table:
-        """Size, shape, mean and class of each region, as columns."""
-        with self._passes("sums") as done:
-            return done.region_table()
+    def objects(
+        self,
+        of: int | str,
+        *,
+        split: bool = True,
+        min_size: int | None = None,
+        keep_edge: bool = True,
+    ) -> da.Array:
+        """`Result.objects`, as a lazy array. Any part of it costs every tile."""
+        array = self.object_array(rule := self._rule(of, split, min_size, keep_edge))
+        self._rules[array.name] = rule
+        return array
 
-    def class_table(self) -> Table:
-        """Each class's name, area and share of the valid pixels, as columns."""
-        with self._passes() as done:
-            return done.class_table()
+    def region_table(self, *, columns: Names = None) -> Table:
+        """Size, shape, mean and class of each region, as `Result.region_table` gives them."""
+        with self._products(self._measuring(None, columns), "regions-sums") as done:
+            return done.table("regions")
 
-    def polygons(self, *, simplify: float = 0) -> dict[str, Any]:
+    def polygons(self, *, simplify: float = 0, columns: Names = None) -> dict[str, Any]:
         """The regions as `Result.polygons` gives them, all in memory."""
-        check_number("simplify", simplify, least=0)
-        with self._passes("sums", "outlines") as done:
-            return feature_collection(done.polygons(simplify), self.model.class_colors)
-
-    def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
-        """The classes as `Result.class_polygons` gives them, all in memory."""
-        check_number("simplify", simplify, least=0)
-        with self._passes("patches") as done:
-            return feature_collection(done.class_polygons(simplify), self.model.class_colors)
-
-    def class_overlay(self) -> np.ndarray:
-        """`Result.class_overlay`, at the size of `overlay`."""
-        with self._passes("class_overview") as done:
-            return class_overlay_image(*done.class_layers(), self.model.class_colors)
+        return self._geojson("regions", self._measuring(None, columns), simplify)
 
     def overlay(self, *, tint: float = 0) -> np.ndarray:
-        """`Result.overlay`, on every few pixels if the scene is over 2560 a side.
-
-        Where regions are too small to outline at that size, it shows the classes.
-        """
+        """`Result.overlay`. Where regions are too small to outline, it shows the classes."""
         check_number("tint", tint, least=0, most=1)
-        with self._passes("overview") as done:
+        with self._products(Measuring(), "regions-overview") as done:
             return overlay_image(*done.layers(tint))
-
-    def save(
-        self,
-        directory: str | PathLike[str],
-        kinds: str | Iterable[str] = DEFAULT_KINDS,
-        *,
-        stem: str | None = None,
-        simplify: float = 0,
-        overwrite: bool = False,
-    ) -> dict[str, Path]:
-        """`Result.save`, piece by piece.
-
-        Rasters are tiled TIFFs with overviews. "stages" and "viewer" need the whole in memory.
-        """
-        paths = output_paths(self.image, directory, kinds, stem, "tif", overwrite)
-        self.write(paths, simplify)
-        return paths
 
     def write(
         self,
@@ -120,23 +92,31 @@ class TiledResult(TiledMaps):
         simplify: float = 0,
         progress: Progress | None = None,
         count_novel: bool = False,
-    ) -> Products:
+        measuring: Measuring = Measuring(),
+    ) -> Passes:
         """`save`, with a path for each kind. No path is touched until every tile is done.
 
-        The products have a `novel_share` only with `count_novel`.
+        Rasters are tiled TIFFs with overviews. "stages" and "viewer" need the whole in memory.
         """
         needs = tiled_needs(targets) | ({"novel_share"} if count_novel else set())
         check_targets(targets, simplify)
         # Workers can reach the outputs' folder, and a pyramid moves from there without a copy.
         with scratch_folder(targets.get("zarr", next(iter(targets.values()))).parent) as folder:
-            done = Passes(self, needs, folder, self.workers, progress)
+            done = Passes(self, needs, folder, self.workers, measuring, progress)
             write_outputs(done, targets, simplify)
         return done
 
     @contextmanager
-    def _passes(self, *needs: str) -> Iterator[Passes]:
+    def _products(self, measuring: Measuring, *needs: str) -> Iterator[Passes]:
         with scratch_folder(Path(tempfile.gettempdir())) as folder:
-            yield Passes(self, needs, folder, self.workers)
+            yield Passes(self, needs, folder, self.workers, measuring)
+
+    def _given_objects(self, labels: Any) -> ObjectRule:
+        if (rule := self._rules.get(getattr(labels, "name", ""))) is None:
+            raise MottleError(
+                "a tiled result measures only the lazy arrays that its `objects` gave"
+            )
+        return rule
 
     def __repr__(self) -> str:
         height, width = self.scene.shape

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from mottle.cli.batch.finding import Inputs
     from mottle.cli.batch.settings import Reader
 
-CLASSES, REGIONS, OUTPUT, INPUT, RUNNING = (
+CLASSES, REGIONS, OBJECTS, OUTPUT, INPUT, RUNNING = (
     Group(name, sort_key=place)
-    for place, name in enumerate(["Classes", "Regions", "Output", "Input", "Running"])
+    for place, name in enumerate(["Classes", "Regions", "Objects", "Output", "Input", "Running"])
 )
 
 
@@ -113,6 +113,11 @@ class Reading:
         the polygons in which they do, or a folder of such files named as the inputs.
     page
         The page or frame to read, from 1, or "all" to take a TIFF's pages as bands.
+    stack
+        Take a file's pages, or a folder's files in natural order, as the slices of a volume or
+        the frames of a series, under one model.
+    slice_spacing
+        The distance between slices in µm, if the file gives none or a wrong one.
     bands
         The bands to use, from 1, such as 4,3,2.
     as_bands
@@ -136,6 +141,8 @@ class Reading:
 
     mask: Path | None = None
     page: str | None = None
+    stack: bool = False
+    slice_spacing: float | None = None
     bands: str | None = None
     as_bands: bool = False
     channel_axis: int | None = None
@@ -161,22 +168,26 @@ class Reading:
         }
         if self.pixel_size is not None and self.downsample is not None:
             raise MottleError("give --pixel-size or --downsample, not both")
-        for name in ("pixel_size", "downsample", "file_pixel_size"):
+        for name in ("pixel_size", "downsample", "file_pixel_size", "slice_spacing"):
             if (value := getattr(self, name)) is not None:
                 least = 1 if name == "downsample" else -math.inf
                 check_number(f"--{name.replace('_', '-')}", value, least=least, above=0)
                 options[name] = value
         if self.channel_axis is not None:
             options["channel_axis"] = self.channel_axis
-        return Reader(Masks(self.mask), options | {"tissue": self.tissue})
+        if self.slice_spacing and not self.stack:
+            raise MottleError("--slice-spacing needs --stack")
+        if self.stack and (self.as_bands or page == "all"):
+            raise MottleError("--stack goes with neither --as-bands nor --page all")
+        return Reader(Masks(self.mask), options | {"tissue": self.tissue}, is_stack=self.stack)
 
     def inputs(
         self, images: list[Path], reader: "Reader", strokes: list[Path]
     ) -> "tuple[Inputs, Reader]":
-        """The images that these paths stand for, and the reader that knows their bands' files."""
-        from mottle.cli.batch.finding import find_inputs, find_scenes
+        """The images that these paths stand for, and the reader that knows their files."""
+        from mottle.cli.batch.finding import find_inputs, find_scenes, find_stacks
 
-        find = find_scenes if self.as_bands else find_inputs
+        find = find_stacks if self.stack else find_scenes if self.as_bands else find_inputs
         inputs = find(images, [*reader.masks.files, *strokes], recursive=self.recursive)
         return inputs, dataclasses.replace(reader, scenes=inputs.scenes)
 

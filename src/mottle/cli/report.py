@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mottle.cli.batch.job import Outcome
 
 _SUMMARY_KEYS = ("shape", "n_classes", "window", "n_regions", "novel_share", "classes")
+_OBJECT_KEYS = ("n_objects", "sizes")
 # An image is called unlike the fit when more of it than this has a novelty over 1.
 _MOST_NOVEL_SHARE = 0.2
 
@@ -56,7 +57,12 @@ class Report:
             facts = [counted(summary["n_classes"], "class")]
         if summary["n_regions"]:
             facts.append(counted(summary["n_regions"], "region"))
+        if has_objects := _has_objects(outcome):
+            facts.append(counted(summary["n_objects"], "object"))
         self._say(f"{outcome.image}: {', '.join(facts)}")
+        if has_objects and "sizes" in outcome.outputs and (sizes := summary["sizes"])["count"]:
+            told = ", ".join(f"D{share} {sizes[f'd{share}']:.4g}" for share in (10, 50, 90))
+            self._say(f"  diameters by number: {told} ({sizes['unit']})")
         if _is_unlike_fit(outcome):
             share = summary["novel_share"]
             self._say(f"  {share:.0%} of it is unlike the fit, so its classes may be wrong")
@@ -67,8 +73,8 @@ class Report:
         for path in outcome.stale:
             warn(f"{path} is out of date: it is from other settings, and was not asked for now")
 
-    def close(self, shares: Path | None) -> None:
-        """Sum up the batch."""
+    def close(self, shares: Path | None, objects: list[Path]) -> None:
+        """Sum up the batch, and name its own files."""
         outcomes = [self._outcomes[index] for index in sorted(self._outcomes)]
         counts = Counter(outcome.status for outcome in outcomes)
         unlike = [str(outcome.image) for outcome in outcomes if _is_unlike_fit(outcome)]
@@ -81,6 +87,7 @@ class Report:
                 "unlike_fit": unlike,
                 "model": self._model,
                 "shares": shares and str(shares),
+                **({"objects": list(map(str, objects))} if objects else {}),
             }
             print(json.dumps(summary))
         if len(outcomes) > 1:
@@ -89,6 +96,8 @@ class Report:
         if unlike:
             images = counted(len(unlike), "image")
             self._say(f"Much of {images} is unlike the fit: --save novelty shows where.")
+        if objects:
+            self._say(f"The objects of all the images are in {', '.join(map(str, objects))}")
         if shares:
             self._say(f"All images share the model's classes. Their shares are in {shares}")
         elif len(outcomes) > 1 and self._model is None:
@@ -103,6 +112,12 @@ def _is_unlike_fit(outcome: "Outcome") -> bool:
     return (outcome.summary.get("novel_share") or 0) > _MOST_NOVEL_SHARE
 
 
+def _has_objects(outcome: "Outcome") -> bool:
+    from mottle.outputs.kinds import KINDS
+
+    return any(KINDS[kind].shows_objects for kind in outcome.outputs)
+
+
 def _as_json(outcome: "Outcome") -> dict[str, Any]:
     return {
         "input": str(outcome.image),
@@ -110,5 +125,8 @@ def _as_json(outcome: "Outcome") -> dict[str, Any]:
         "error": outcome.error,
         "outputs": {kind: str(path) for kind, path in outcome.outputs.items()},
         "stale": list(map(str, outcome.stale)),
-        **{key: outcome.summary.get(key) for key in _SUMMARY_KEYS},
+        **{
+            key: outcome.summary.get(key)
+            for key in _SUMMARY_KEYS + _OBJECT_KEYS * _has_objects(outcome)
+        },
     }

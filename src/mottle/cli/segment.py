@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -14,6 +14,7 @@ from mottle.cli.console import progress, warn
 from mottle.cli.models import fit_inputs
 from mottle.cli.options import (
     CLASSES,
+    OBJECTS,
     OUTPUT,
     REGIONS,
     RUNNING,
@@ -62,6 +63,49 @@ class Cutting:
         return Detail(self.regions, self.region_size, self.min_size)
 
 
+@Parameter(name="*", group=OBJECTS)
+@dataclass(frozen=True, kw_only=True)
+class Counting:
+    """The particles of one class.
+
+    Parameters
+    ----------
+    objects
+        Count and measure the particles of the class with this number or name.
+    no_split
+        Leave particles that touch as one object.
+    min_object_size
+        The least size of an object in pixels, or in voxels: 10 by default.
+    exclude_edge
+        Leave out objects that touch the frame or the mask.
+    volume
+        Connect a stack's objects across its slices. By default, the file's axes tell.
+    time_series
+        Keep the objects of a stack's frames apart.
+    """
+
+    objects: str | None = None
+    no_split: bool = False
+    min_object_size: int | None = None
+    exclude_edge: bool = False
+    volume: bool = False
+    time_series: bool = False
+
+    def options(self, is_stack: bool) -> dict[str, Any]:
+        """As the keywords of `Result.objects`, checked."""
+        check_count("--min-object-size", self.min_object_size, least=0)
+        if self.objects is None and (given := spell(self)):
+            raise MottleError(f"{given[0].partition('=')[0]} needs --objects CLASS")
+        if self.volume + self.time_series > is_stack:
+            raise MottleError("give one of --volume and --time-series, and only with --stack")
+        return {
+            "split": not self.no_split,
+            "min_size": self.min_object_size,
+            "keep_edge": not self.exclude_edge,
+            "volume": self.volume if self.volume or self.time_series else None,
+        }
+
+
 @Parameter(name="*", group=OUTPUT)
 @dataclass(frozen=True, kw_only=True)
 class Saving:
@@ -74,10 +118,13 @@ class Saving:
     save
         Outputs beside the overlay, classes and regions, with commas between: class_overlay,
         memberships, confidence, novelty, embedding, stages, polygons, class_polygons, table,
-        shares, viewer, or all; and class_masks, geopackage, class_geopackage, and zarr, an
-        OME-Zarr copy of the image with its classes and regions as labels.
+        shares, viewer, object_polygons, or all; and class_masks, geopackage, class_geopackage,
+        object_geopackage, and zarr, an OME-Zarr copy of the image with its labels.
     only
-        Write only what --save names, which may be overlay, classes or regions too.
+        Write only what --save names, which may be overlay, classes or regions too, and with
+        --objects, objects, object_overlay, object_table, sizes or histogram.
+    columns
+        The columns of tables and polygons, or groups of them, such as diameter,feret,mean; or all.
     format
         That of the overlays, classes and regions. By default png for a picture, else tif.
     simplify
@@ -89,6 +136,7 @@ class Saving:
     output: Annotated[Path, Parameter(alias="-o")] = Path()
     save: tuple[str, ...] = ()
     only: bool = False
+    columns: tuple[str, ...] = ()
     format: Literal["png", "tif"] | None = None
     simplify: float = 0
     overwrite: bool = False
@@ -104,6 +152,7 @@ def segment(
     together: Annotated[bool, Parameter(group=CLASSES)] = False,
     cutting: Cutting = Cutting(),
     cut: Annotated[int | None, Parameter(group=REGIONS)] = None,
+    counting: Counting = Counting(),
     saving: Saving = Saving(),
     reading: Reading = Reading(),
     running: Running = Running(),
@@ -135,7 +184,9 @@ def segment(
             "--method, --window, --set, --color and --seed"
         )
     check_count("--cut", cut)
-    settings = replace(_settings(cutting, saving, reading), cut=cut)
+    if reading.stack and (cut or scheduler or saving.format == "png"):
+        raise MottleError("--stack goes with none of --cut, --scheduler and --format png")
+    settings = replace(_settings(cutting, counting, saving, reading), cut=cut)
     settings = replace(settings, progress=partial(progress, show=not running.quiet))
     with _cluster(scheduler):
         settings = replace(settings, reader=replace(settings.reader, on_cluster=bool(scheduler)))
@@ -165,7 +216,7 @@ def _segment_all(
     reading: Reading,
     running: Running,
 ) -> int:
-    from mottle.cli.batch import shared
+    from mottle.cli.batch import shared, sizes
     from mottle.cli.batch.running import run_batch
     from mottle.cli.batch.stems import choose_records
     from mottle.outputs.products import Run
@@ -184,6 +235,7 @@ def _segment_all(
     else:
         settings = replace(settings, fitting=fitting.arguments())
     if settings.model and settings.fingerprint:
+        settings.measuring(settings.model)  # A wrong class is one error, and not one an image.
         if model is None:
             model = directory / shared.MODEL_NAME
             shared.save_model(settings.model, model, protected, overwrite=saving.overwrite)
@@ -191,9 +243,13 @@ def _segment_all(
             shared.check_shares_free(directory, settings.fingerprint)
         report.add_model(settings.model, model, fitting if together else None)
 
+    recipe, is_batch = settings.objects_recipe, len(paths) > 1
+    if recipe and is_batch and not saving.overwrite:
+        sizes.check_free(directory, recipe)
+
     classes = (f"--model={model}",) if model else spell(fitting)
     settings = replace(settings, run=Run((*classes, *spell(cutting, reading)), directory))
-    records = choose_records(paths, directory, settings.names, protected)
+    records = choose_records(paths, directory, settings.names, protected, reader.part)
     with progress("Segmenting", len(paths), show=not running.quiet) as advance:
         for index, outcome in run_batch(paths, records, settings, running.cores()):
             report.add(index, outcome)
@@ -202,17 +258,24 @@ def _segment_all(
     shares = settings.fingerprint and shared.write_shares(directory, settings.fingerprint, failed)
     if stale := shared.find_stale_shares(directory, records):
         warn(f"{stale} is out of date: some of its images now have classes of their own")
-    report.close(shares or None)
+    objects = sizes.write_objects(directory, recipe, failed, is_batch=is_batch) if recipe else []
+    report.close(shares or None, objects)
     return int(bool(failed))
 
 
-def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
+def _settings(cutting: Cutting, counting: Counting, saving: Saving, reading: Reading) -> "Settings":
     """The settings but for the classes, checked before any image is read."""
     from mottle.cli.batch.settings import Settings
-    from mottle.outputs.kinds import DEFAULT_KINDS, POLYGON_KINDS, check_kinds
+    from mottle.measure.columns import Columns
+    from mottle.outputs.kinds import KINDS, POLYGON_KINDS, check_kinds
 
     check_number("--simplify", saving.simplify, least=0)
-    kinds = check_kinds([*saving.save, *(() if saving.only else DEFAULT_KINDS)])
+    object_options, has_objects = counting.options(reading.stack), counting.objects is not None
+    kinds = check_kinds(
+        saving.save, with_usual=not saving.only, has_objects=has_objects, of_stack=reading.stack
+    )
+    if saving.columns and not any(KINDS[kind].has_columns for kind in kinds):
+        raise MottleError("--columns needs --objects, or --save table or polygons")
     if not kinds:
         raise MottleError("--only needs --save KIND,...")
     if saving.simplify and POLYGON_KINDS.isdisjoint(kinds):
@@ -228,4 +291,7 @@ def _settings(cutting: Cutting, saving: Saving, reading: Reading) -> "Settings":
         raster=saving.format,
         simplify=saving.simplify,
         overwrite=saving.overwrite,
+        columns=Columns.check(saving.columns or None),
+        objects=counting.objects,
+        object_options=object_options,
     )

@@ -1,8 +1,9 @@
 """Run kernels on threads, in pieces that never depend on the number of workers."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -69,6 +70,24 @@ def run_each(job: Callable[[Item], Value], items: Sequence[Item], workers: int) 
         if not future.cancel():
             future.result()
     return results
+
+
+def run_in_order(job: Callable[[int], Value], count: int, workers: int) -> Iterator[Value]:
+    """`map(job, range(count))` on threads, which run only a few items ahead of the caller."""
+    if workers == 1:
+        yield from map(job, range(count))
+        return
+    _keep_freed_memory()
+    waiting: deque[Future[Value]] = deque()
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="mottle")
+    try:
+        for index in range(count):
+            waiting.append(pool.submit(job, index))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run_bands(

@@ -119,6 +119,9 @@ class FittedModel(Protocol):
     def class_colors(self) -> np.ndarray:
         """(K + 1, 3) uint8: black, then each class's colour."""
 
+    def depth(self, name: str, corner: Image) -> tuple[int, ...]:
+        """The shape of one pixel of a map."""
+
     def planes(self, image: Image, workers: int) -> Planes:
         """An image on the fitted scale."""
 

@@ -13,6 +13,11 @@ _MICROMETRES = {
     "picometer": 1e-6, "angstrom": 1e-4, "nanometer": 1e-3, "kilometer": 1e9,
     "\\u03bcm": 1.0, "\\u00c5": 1e-4, "\\u212b": 1e-4,  # As ImageJ escapes them.
 }  # fmt: skip
+_SECONDS = {
+    "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "s": 1.0, "sec": 1.0, "second": 1.0,
+    "min": 60.0, "minute": 60.0, "h": 3600.0, "hr": 3600.0, "hour": 3600.0, "d": 86400.0,
+    "day": 86400.0,
+}  # fmt: skip
 _MAP_UNITS = {"metre": "m", "foot": "ft", "US survey foot": "ft", "kilometre": "km"}
 # Cameras and editors write a density for printing, which says nothing about the subject.
 _LEAST_MEASURED_DPI = 1000
@@ -22,6 +27,11 @@ _PRINT_DPI = (72, 96, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600)
 def micrometres(unit: str) -> float | None:
     """The length of a unit, or None if it is not a length."""
     return _MICROMETRES.get(unit.lower())
+
+
+def seconds(unit: str) -> float | None:
+    """The length of a unit of time, or None if it is not one."""
+    return _SECONDS.get(unit.lower())
 
 
 def from_lengths(y: float, x: float, unit: str) -> PixelSize | None:

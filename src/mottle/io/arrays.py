@@ -32,6 +32,25 @@ class View:
             index.insert(axis, "c")
         return cls(array, tuple(index))
 
+    @classmethod
+    def of_stack(cls, array: Any, stack_axis: int, channel_axis: int | str | None) -> "View":
+        """The first slice of a caller's stack. Both axes are counted on the whole."""
+        shape = tuple(array.shape)
+        if len(shape) not in (3, 4) or 0 in shape or not -len(shape) <= stack_axis < len(shape):
+            raise MottleError(f"stack_axis={stack_axis} does not fit an array of shape {shape}")
+        if np.isnan(shape).any():
+            raise MottleError("the Dask array's shape is unknown: call compute_chunk_sizes() on it")
+        axis, within = stack_axis % len(shape), channel_axis
+        if isinstance(channel_axis, int | np.integer) and len(shape) == 4:
+            if channel_axis not in range(-4, 4) or channel_axis % 4 == axis:
+                raise MottleError(
+                    f"channel_axis={channel_axis} does not fit a stack of shape {shape}"
+                )
+            within = channel_axis % 4 - int(channel_axis % 4 > axis)
+        index = list(cls.of(np.broadcast_to(0, np.delete(shape, axis)), within).index)
+        index.insert(axis, 0)
+        return cls(array, tuple(index))
+
     @property
     def shape(self) -> tuple[int, int, int]:
         """Rows, columns and samples."""
@@ -71,9 +90,12 @@ def array_source(samples: Any, color: str = "auto", mask: np.ndarray | None = No
 
 def open_npy(path: Path, channel_axis: Any, color: str) -> Source:
     """A NumPy file, read by window."""
-    path = path.absolute()
-    stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    return array_source(View.of(_Mapped(path, stored.shape), channel_axis), color)
+    return array_source(View.of(Mapped.open(path), channel_axis), color)
+
+
+def computed(array: Any) -> np.ndarray:
+    """An array in memory. `np.asarray` would drop the mask of a Dask array."""
+    return np.asanyarray(array.compute() if is_instance(array, "dask.array", "Array") else array)
 
 
 def from_tensor(value: Any) -> Any:
@@ -86,11 +108,16 @@ def from_tensor(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Mapped:
+class Mapped:
     """Mapped anew each time, or the pages that were read would count as the process's memory."""
 
     path: Path
     shape: tuple[int, ...]
+
+    @classmethod
+    def open(cls, path: Path) -> "Mapped":
+        """A NumPy file."""
+        return cls(path.absolute(), np.load(path, mmap_mode="r", allow_pickle=False).shape)
 
     def __getitem__(self, index: Any) -> np.ndarray:
         return np.array(np.load(self.path, mmap_mode="r", allow_pickle=False)[index])
@@ -101,12 +128,13 @@ def _find_channel_axis(shape: tuple[int, ...], channel_axis: int | str | None) -
     if len(shape) not in (2, 3) or 0 in shape:
         raise MottleError(
             f"an image has rows, columns and at most a channel_axis, none empty, not shape {shape}"
+            + ": give stack_axis=0 or --stack for a stack" * (len(shape) > 3)
         )
     if isinstance(channel_axis, str) and channel_axis == "auto":
         if len(shape) == 3 and shape[2] > _MOST_AUTO_CHANNELS:
             raise MottleError(
                 f"an array of shape {shape} is ambiguous: give channel_axis=0 or channel_axis=-1 "
-                "to say where its bands are, or pass one slice of a stack"
+                "to say where its bands are, or stack_axis=0 (--stack) if it is a stack"
             )
         return None if len(shape) == 2 else 2
     if channel_axis is None and len(shape) == 2:

@@ -15,7 +15,7 @@ def write_csv(path: str | os.PathLike[str], table: dict[str, np.ndarray]) -> Non
     """Write a dict of columns. Text that a spreadsheet would run gets an apostrophe before it."""
     texts = {*table, *(text for each in table.values() if each.dtype.kind in "OU" for text in each)}
     # Excel takes a file with no byte order mark for a local code page.
-    encoding = "ascii" if all(text.isascii() for text in texts) else "utf-8-sig"
+    encoding = "ascii" if all(str(text).isascii() for text in texts) else "utf-8-sig"
     with (
         atomic_path(path) as partial,
         partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
@@ -35,4 +35,10 @@ def as_text(text: str) -> str:
 def _cells(column: np.ndarray) -> list:
     if column.dtype.kind == "f":
         return [f"{value:.10g}" for value in column.tolist()]
-    return list(map(as_text, column.tolist())) if column.dtype.kind in "OU" else column.tolist()
+    return list(map(_cell, column.tolist())) if column.dtype.kind in "OU" else column.tolist()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return as_text(value)
+    return f"{value:.10g}" if isinstance(value, float) else value

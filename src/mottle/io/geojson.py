@@ -83,8 +83,8 @@ class _Frame:
 
 def _features(polygons: Polygons, frame: _Frame, colors: np.ndarray) -> Iterator[dict[str, Any]]:
     batches, table, image = polygons
-    kind = "annotation" if len(table["class"]) <= _MOST_ANNOTATIONS else "detection"
-    for outlines in map(frame.place, batches):
+    kind = "annotation" if len(next(iter(table.values()))) <= _MOST_ANNOTATIONS else "detection"
+    for outlines in (frame.place(each) for each in batches if len(each.labels)):
         is_past = abs(outlines.points[:, 0]) > (math.inf if frame.middle is None else 180 + _SLACK)
         crossing = np.logical_or.reduceat(is_past, outlines.rings[outlines.polygons[:-1]])
         for first in range(0, len(outlines.labels), _BLOCK_POLYGONS):
@@ -93,7 +93,7 @@ def _features(polygons: Polygons, frame: _Frame, colors: np.ndarray) -> Iterator
             for polygon, values in enumerate(zip(*columns, strict=True), first):
                 properties = dict(zip(table, values, strict=True))
                 if image.georeference is None:
-                    properties = _for_qupath(properties, kind, colors[properties["class"]].tolist())
+                    properties = _for_qupath(properties, kind, colors)
                 ends = outlines.rings[
                     outlines.polygons[polygon] : outlines.polygons[polygon + 1] + 1
                 ]
@@ -119,12 +119,13 @@ def _cut_at_date_line(rings: list[Any]) -> dict[str, Any]:
     return json.loads(shapely.to_geojson(shapely.orient_polygons(cut)))
 
 
-def _for_qupath(row: dict[str, Any], kind: str, color: list[int]) -> dict[str, Any]:
-    name, units = row.pop("class_name"), {key: row.pop(key) for key in ("area_unit", "unit")}
-    return {
-        "objectType": kind,
-        "classification": {"name": name, "color": color},
-        **{key: row[key] for key in ("region", "class") if key in row},
-        **units,
-        "measurements": row,
-    }
+def _for_qupath(row: dict[str, Any], kind: str, colors: np.ndarray) -> dict[str, Any]:
+    """QuPath takes only numbers as measurements."""
+    told: dict[str, Any] = {"objectType": kind}
+    if (name := row.pop("class_name", None)) and "class" in row:
+        told["classification"] = {"name": name, "color": colors[row["class"]].tolist()}
+    told |= {key: row[key] for key in ("region", "object", "class") if key in row}
+    told |= {key: row.pop(key) for key in ("area_unit", "unit") if key in row}
+    if "touches_edge" in row:
+        row["touches_edge"] = int(row["touches_edge"])
+    return told | {"measurements": row}

@@ -1,7 +1,10 @@
 """Polygons as a GeoPackage, in the scene's own CRS."""
 
 import warnings
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from mottle.core.errors import MottleError, import_extra
 from mottle.io.scratch import scratch_folder
@@ -18,12 +21,13 @@ def write_geopackage(path: Path, polygons: Polygons, layer: str) -> None:
     with scratch_folder(path.parent) as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         partial = folder / "layer.gpkg"
-        for outlines in batches:
-            shapes = shapely.to_wkb(outlines.placed(image).shapes())
-            columns = [column[outlines.labels - 1] for column in table.values()]
+        found = ((each.labels, each.placed(image).shapes()) for each in batches if len(each.labels))
+        no_rows = np.zeros(0, int), np.zeros(0, object)  # With no object, the layer is empty.
+        for labels, shapes in chain([next(found, no_rows)], found):
+            columns = [column[labels - 1] for column in table.values()]
             try:
                 pyogrio.raw.write(
-                    partial, shapes, columns, list(table),
+                    partial, shapely.to_wkb(shapes), columns, list(table),
                     layer=layer, geometry_type="Polygon", crs=crs, append=partial.exists(),
                 )  # fmt: skip
             except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:

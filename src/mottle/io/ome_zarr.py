@@ -13,9 +13,10 @@ import zarr
 
 from mottle.core.errors import MottleError
 from mottle.core.image import Image
+from mottle.core.layout import Layout
 from mottle.core.pixels import white
 from mottle.core.protocols import FittedModel
-from mottle.core.units import MICROMETRE, from_lengths, in_micrometres, micrometres
+from mottle.core.units import MICROMETRE, from_lengths, in_micrometres, micrometres, seconds
 from mottle.core.windows import probe_windows
 from mottle.io.arrays import View, array_source
 from mottle.io.encoding import RGB, Encoding
@@ -54,6 +55,23 @@ def open_zarr(store: Any, page: Page = None, channel_axis: Any = "auto") -> Sour
     levels = [_level(scene, n, place) for n in numbers if _pages(scene, n) == lengths[first]]
     overviews = (replace(level, translation=levels[0].translation) for level in levels[1:])
     return replace(levels[0], overviews=tuple(overviews))
+
+
+def open_zarr_stack(group: Any, number: int | None) -> tuple[Layout, Source]:
+    """The layout of an OME-Zarr image, or of its scene `number`, and its first slice."""
+    scenes = _scenes(group)
+    if number is None and len(scenes) > 1:
+        raise MottleError(f"it holds {len(scenes)} stacks: pick one with --page N or page=N")
+    scene = scenes[choose_page(number, len(scenes))]
+    (axes, roles), lengths, scale = _axes(scene), _pages(scene, 0), _transform(scene, 0)[0]
+    outer = {at: axis["name"].upper() for at, axis in enumerate(axes) if not roles[at]}
+    steps = {
+        name: float(scale[at]) * (measure(axes[at].get("unit", "")) or 0)
+        for at, name in outer.items()
+        for measure in [seconds if name == "T" else micrometres]
+    }
+    layout = Layout.of([*zip(outer.values(), lengths, strict=True)], steps.get("Z"), steps.get("T"))
+    return layout, _level(scene, 0, (0,) * len(lengths))
 
 
 def write_zarr(
@@ -187,15 +205,22 @@ def _pages(scene: Any, level: int) -> list[int]:
     return [n for n, role in zip(array.shape, _axes(scene)[1], strict=True) if not role]
 
 
+def _transform(scene: Any, level: int) -> tuple[np.ndarray, np.ndarray]:
+    """A level's scale and shift along each axis."""
+    multiscale, count = _multiscale(scene), len(_axes(scene)[0])
+    scale, shift = np.ones(count), np.zeros(count)
+    for entry in (multiscale["datasets"][level], multiscale):
+        for step in entry.get("coordinateTransformations") or []:
+            factor = np.array(step.get("scale", 1))
+            scale, shift = scale * factor, shift * factor + step.get("translation", 0)
+    return scale, shift
+
+
 def _level(scene: Any, level: int, place: tuple[Any, ...]) -> Source:
     multiscale, (axes, roles), positions = _multiscale(scene), _axes(scene), iter(place)
     dataset = multiscale["datasets"][level]
     view = View(scene[dataset["path"]], tuple(role or int(next(positions)) for role in roles))
-    scale, shift = np.ones(len(axes)), np.zeros(len(axes))
-    for entry in (dataset, multiscale):
-        for step in entry.get("coordinateTransformations") or []:
-            factor = np.array(step.get("scale", 1))
-            scale, shift = scale * factor, shift * factor + step.get("translation", 0)
+    scale, shift = _transform(scene, level)
     plane = [roles.index("y"), roles.index("x")]
     units = np.array([micrometres(axes[at].get("unit", "")) or 0 for at in plane])
     height, width = (scale[plane] * units).tolist()

@@ -81,7 +81,7 @@ def is_zarr_output(path: Path) -> bool:
 def read_header(path: str | os.PathLike[str]) -> Header:
     """What a file's header says, with no pixel decoded. Any but a TIFF or a picture may be huge."""
     with naming(path):
-        reader = "" if is_zarr(path) else _reader(Path(path))
+        reader = "" if is_zarr(path) else choose_reader(Path(path))
         if reader not in ("tiff", "pillow"):
             return Header(MOST_PIXELS, "")
         return importlib.import_module(f"mottle.io.{reader}").read_header(Path(path))
@@ -128,14 +128,15 @@ def _open_path(path: Path, page: Page, channel_axis: Any, color: str) -> Source:
         from mottle.io.ome_zarr import open_zarr
 
         return open_zarr(path, page, channel_axis)
-    if (reader := _reader(path)) == "arrays":
+    if (reader := choose_reader(path)) == "arrays":
         choose_page(None if page == "all" else page, 1)
         return open_npy(path, channel_axis, color)
     source = importlib.import_module(f"mottle.io.{reader}").open_file(path, page)
     return with_alpha_checked(source) if reader == "maps" else source
 
 
-def _reader(path: Path) -> str:
+def choose_reader(path: Path) -> str:
+    """The module that reads a file."""
     signature = read_signature(path)
     if signature.startswith(_TIFF_SIGNATURES):
         return "tiff"

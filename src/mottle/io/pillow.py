@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ _SPACES: dict[str, Space] = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk", "LAB":
 _PLAIN_MODES = {
     "YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA", "PA": "RGBA",
 }  # fmt: skip
+_RECENT_FRAMES = 16
 
 
 class _File(io.BufferedReader):
@@ -78,6 +80,34 @@ def open_file(path: Path, page: Page) -> Source:
 
         return with_map_metadata(stored, path)
     return stored
+
+
+class Frames:
+    """The frames of an animation. Each may build on the last, so one decoder reads them in turn."""
+
+    def __init__(self, path: Path) -> None:
+        self._picture = _open(io.BufferedReader(io.BytesIO(path.read_bytes())))
+        self._lock, self._recent = threading.Lock(), dict[int, Source]()
+
+    def __len__(self) -> int:
+        return getattr(self._picture, "n_frames", 1)
+
+    def open(self, index: int) -> Source:
+        """One frame, in its colours: a GIF has a palette only on its first."""
+        with self._lock:
+            if index not in self._recent:
+                # Threads ask a little out of turn, and to go back is to start again.
+                first = self._picture.tell() if self._picture.tell() <= index else 0
+                for at in range(max(first, index - _RECENT_FRAMES + 1), index + 1):
+                    self._picture.seek(at)
+                    frame = self._picture
+                    self._recent[at] = from_pillow(
+                        frame.convert("RGBA") if frame.mode == "P" else frame
+                    )
+                self._recent = {
+                    at: self._recent[at] for at in self._recent if 0 <= index - at < _RECENT_FRAMES
+                }
+            return self._recent[index]
 
 
 def _may_end_early(samples: np.ndarray, path: Path, is_progressive: bool) -> bool:

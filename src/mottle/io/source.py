@@ -171,7 +171,9 @@ def choose_page(page: Page, count: int, *, stackable: bool = False) -> int:
     if page is None and count > 1:
         raise MottleError(
             f"it has {count} pages (frames): pick one from 1 to {count} with --page N or "
-            "read_image(path, page=N)" + ", or take all as bands with --page all" * stackable
+            "read_image(path, page=N), or segment all with --stack or stack_axis=0"
+            + ", or take all as bands with --page all"
+            * stackable
         )
     check_count("page", page, most=count)
     return int(page or 1) - 1

@@ -67,11 +67,11 @@ def open_strokes(
         return _open_shapes(source, image, legend, field, may_miss)
     if field is not None:
         raise MottleError("a field names the classes of shapes, but these strokes are pixels")
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Source):
         raster = from_tensor(source) if hasattr(source, "shape") else np.asarray(source)
         return _on_image(raster, image, _numbers)
     with naming(source):
-        stored = open_source(source)
+        stored = source if isinstance(source, Source) else open_source(source)
         if stored.lossy:
             raise MottleError("JPEG compression blurs the strokes' classes: save them as PNG")
         legend.describe(stored.classes)

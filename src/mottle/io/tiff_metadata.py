@@ -9,7 +9,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from mottle.core.errors import MottleError
 from mottle.core.image import PixelSize
-from mottle.core.units import MICROMETRE, from_density, from_lengths, micrometres
+from mottle.core.units import MICROMETRE, from_density, from_lengths, micrometres, seconds
 from mottle.io.encoding import RGB, Encoding, Space
 from mottle.io.source import SOFTWARE
 
@@ -95,6 +95,23 @@ def read_pixel_size(series: Any) -> PixelSize | None:
     down, across = (fraction[0] / (fraction[1] or np.inf) for fraction in fractions)
     down *= (micrometres(unit) or 1) / (micrometres(y_unit) or 1)
     return from_density(down, across, unit)
+
+
+def read_steps(series: Any) -> tuple[float | None, float | None]:
+    """The µm between a series' slices, and the seconds between its frames, where it gives them."""
+    if series.kind == "ome":
+        told = _ome_pixels(series).attrib
+        depth = told.get("PhysicalSizeZ"), told.get("PhysicalSizeZUnit", MICROMETRE)
+        time = told.get("TimeIncrement"), told.get("TimeIncrementUnit", "s")
+    else:
+        told = series.parent.imagej_metadata or {}
+        # ImageJ leaves out a spacing of 1.
+        depth = told.get("spacing", "1"), str(told.get("zunit", told.get("unit", "")))
+        time = told.get("finterval"), str(told.get("tunit", "s"))
+    return (
+        float(depth[0] or 0) * (micrometres(depth[1]) or 0) or None,
+        float(time[0] or 0) * (seconds(time[1]) or 0) or None,
+    )
 
 
 def _palette(colormap: np.ndarray) -> np.ndarray:

@@ -37,12 +37,13 @@ class Plane:
     @property
     def axes(self) -> str:
         """The axes that `index` leaves."""
-        return "".join(axis for axis in self.series.axes if axis in _PLANE_AXES)
+        pairs = zip(self.series.axes, self.index, strict=False)
+        return "".join(axis for axis, part in pairs if isinstance(part, slice))
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """Rows, columns and samples."""
-        sizes = dict(zip(self.series.axes, self.series.shape, strict=True))
+        sizes = {axis: self.series.shape[self.series.axes.index(axis)] for axis in self.axes}
         return sizes.get("Y", 1), sizes.get("X", 1), sizes.get("C", 1) * sizes.get("S", 1)
 
     def index_of(self, window: Window) -> tuple[Any, ...]:
@@ -71,7 +72,7 @@ class Plane:
         return self.channels_last(block)
 
 
-def find_planes(file: tifffile.TiffFile) -> list[Plane]:
+def find_planes(file: tifffile.TiffFile, plane_axes: str = _PLANE_AXES) -> list[Plane]:
     """The pictures that a user would call the file's pages: no overview, mask or slide label."""
     _check_directories(file)
     masks = {series.shape: series for series in file.series if series.keyframe.is_mask}
@@ -85,7 +86,7 @@ def find_planes(file: tifffile.TiffFile) -> list[Plane]:
     planes = []
     for series in main or pictures:
         choices: list[Any] = [
-            [slice(None)] if axis in _PLANE_AXES else range(size)
+            [slice(None)] if axis in plane_axes else range(size)
             for axis, size in zip(series.axes, series.shape, strict=True)
         ]
         mask = masks.get((series.keyframe.imagelength, series.keyframe.imagewidth))
@@ -118,5 +119,7 @@ def _check_directories(file: tifffile.TiffFile) -> None:
     entries = range(number_at(first.offset, layout.tagnosize))
     codes = {number_at(first.offset + layout.tagnosize + n * layout.tagsize, 2) for n in entries}
     lost_tags = any(code not in first.tags for code in codes & _MEANINGFUL_TAGS)
-    if lost_tags or number_at(file.pages.next_page_offset or 0, layout.offsetsize) >= handle.size:
+    link = file.pages.next_page_offset or 0  # Where the last page that was found names the next.
+    ends = link + layout.offsetsize, number_at(link, layout.offsetsize) + layout.tagnosize
+    if lost_tags or max(ends) > handle.size:
         raise MottleError("the file is truncated")

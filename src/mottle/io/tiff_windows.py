@@ -21,15 +21,19 @@ from mottle.io.tiff_planes import Plane
 
 def window_reader(plane: Plane) -> Callable[[Window], np.ndarray]:
     """A function from a window to its (H, W, S) samples. It outlives the open file."""
-    series = plane.series
+    return partial(series_reader(plane.series), plane)
+
+
+def series_reader(series: Any) -> Callable[[Plane, Window], np.ndarray]:
+    """`window_reader` for any plane of a series."""
     if series.dataoffset is not None:
-        return partial(_read_mapped, plane)
+        return _read_mapped
     first = series.keyframe
     if math.prod(first.chunks) > MOST_PIXELS * first.samplesperpixel:
         raise MottleError("it cannot be read in pieces: save it as a tiled TIFF")
     n_page_axes = [1, *accumulate(series.shape, mul)].index(len(series))
     pages = np.array([_Page(page) for page in series]).reshape(series.shape[:n_page_axes])
-    return partial(_read_pages, plane, pages)
+    return partial(_read_pages, pages)
 
 
 def _read_mapped(plane: Plane, window: Window) -> np.ndarray:
@@ -40,7 +44,7 @@ def _read_mapped(plane: Plane, window: Window) -> np.ndarray:
     return np.array(plane.channels_last(samples[plane.index_of(window)]))
 
 
-def _read_pages(plane: Plane, pages: np.ndarray, window: Window) -> np.ndarray:
+def _read_pages(pages: np.ndarray, plane: Plane, window: Window) -> np.ndarray:
     series, index = plane.series, plane.index_of(window)
     chosen = pages[*index[: pages.ndim], ...]
     axes, shape = series.axes[pages.ndim :], series.shape[pages.ndim :]

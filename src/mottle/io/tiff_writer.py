@@ -51,8 +51,8 @@ def write_tiff(
     shown: dict[str, Any] = {"photometric": photometric}
     if is_labels := colors is not None:
         first = values if isinstance(values, np.ndarray) else values.levels[0]
-        shown |= _color_table(colors, first.dtype.itemsize)
-    first_role = shown | _metadata(like, names, is_labels)
+        shown |= color_table(colors, first.dtype.itemsize)
+    first_role = shown | tiff_metadata(like, names, is_labels)
     first_role["extratags"] += shown.get("extratags", [])
     with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big) as file:
         for level, page in enumerate(_pages(values, lookup)):
@@ -64,7 +64,7 @@ def write_tiff(
     write_side_file(path, like, "GTiff")
 
 
-def _color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
+def color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
     """Few programs open a palette of 16 bits, so it goes beside grey values, as in ImageJ."""
     if n_bytes > 2:
         return {}
@@ -101,7 +101,8 @@ def _pages(values: Raster, lookup: np.ndarray | None) -> Iterator[dict[str, Any]
         }
 
 
-def _metadata(like: Image | None, names: Sequence[str], is_labels: bool) -> dict[str, Any]:
+def tiff_metadata(like: Image | None, names: Sequence[str], is_labels: bool) -> dict[str, Any]:
+    """The arguments of tifffile's `write` that give the pixel size or the place, and the names."""
     place = like and like.georeference
     tags = geotiff_tags(place) if place else []
     if is_labels:

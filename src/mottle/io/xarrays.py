@@ -66,7 +66,8 @@ def _channels_last(array: Any, channel_axis: Any) -> Any:
     array = array.squeeze([dim for dim in others if array.sizes[dim] == 1], drop=True)
     if array.ndim > 3 or 0 in array.shape:
         raise MottleError(
-            f"it has the dimensions {dict(array.sizes)}: select rows, columns and bands alone"
+            f"it has the dimensions {dict(array.sizes)}: select rows, columns and bands alone, "
+            "or give stack_axis"
         )
     array = array.transpose(rows, columns, ...)
     return array if array.ndim == 3 else array.expand_dims("only band", axis=2)

@@ -49,7 +49,7 @@ class Outlines:
     def simplified(self, tolerance: float) -> "Outlines":
         """Without the corners of shared borders that enclose under `tolerance`² square pixels."""
         check_number("simplify", tolerance, least=0)
-        if tolerance == 0:
+        if tolerance == 0 or not len(self.labels):
             return self
         import shapely
 

@@ -15,8 +15,11 @@ from mottle.io.csv import write_csv
 from mottle.io.rasters import write_label_raster, write_picture
 from mottle.io.suffixes import DATA_SUFFIXES, JPEG_2000_SUFFIXES, TIFF_SUFFIXES
 from mottle.io.tiff_writer import write_tiff
-from mottle.outputs.pictures.overlay import class_overlay_image, overlay_image
-from mottle.outputs.products import InMemory, Products
+from mottle.measure.columns import SIZES, Columns
+from mottle.measure.outlines import Polygons
+from mottle.measure.sizes import summary_table
+from mottle.outputs.pictures.overlay import class_overlay_image, object_overlay_image, overlay_image
+from mottle.outputs.products import InMemory, Objects, Products
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,16 @@ class Kind:
     in_all: bool = True
     extra: tuple[str, str] | None = None
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether it holds the measures of regions or objects."""
+        return any(need.endswith("-sums") for need in self.needs or ())
+
+    @property
+    def shows_objects(self) -> bool:
+        """Whether it needs a class whose objects to find."""
+        return any(need.startswith("objects") for need in self.needs or ())
+
 
 def _overlay(products: Products, path: Path, _: float) -> None:
     layers = products.layers()
@@ -54,8 +67,8 @@ def _classes(products: Products, path: Path, _: float) -> None:
     write_label_raster(path, products.raster("classes"), products.image, names, colors)
 
 
-def _regions(products: Products, path: Path, _: float) -> None:
-    write_label_raster(path, products.raster("regions"), products.image, ())
+def _labels(name: str, products: Products, path: Path, _: float) -> None:
+    write_label_raster(path, products.raster(name), products.image, ())
 
 
 def _measure(name: str, products: Products, path: Path, _: float) -> None:
@@ -64,28 +77,58 @@ def _measure(name: str, products: Products, path: Path, _: float) -> None:
 
 
 def _table(products: Products, path: Path, _: float) -> None:
-    write_csv(path, products.region_table())
+    write_csv(path, products.table("regions"))
+
+
+def _object_table(products: Products, path: Path, _: float) -> None:
+    """It always has the diameters, from which a batch's sizes are worked out."""
+    write_csv(path, products.table("objects", products.measuring.columns.including("diameter")))
+
+
+def _sizes(products: Products, path: Path, _: float) -> None:
+    write_csv(path, summary_table([products.sizes()[0]]))
+
+
+def _histogram(products: Products, path: Path, _: float) -> None:
+    from mottle.outputs.pictures.histogram import size_histogram
+
+    write_picture(path, size_histogram(products.table("objects", SIZES)))
 
 
 def _shares(products: Products, path: Path, _: float) -> None:
     write_csv(path, products.class_table())
 
 
+def _slices(products: Any, path: Path, _: float) -> None:
+    write_csv(path, products.slice_table())
+
+
+def _polygons(kind: str, products: Products, simplify: float) -> Polygons:
+    if kind == "class_polygons":
+        return products.class_polygons(simplify)
+    return products.polygons("regions" if kind == "polygons" else "objects", simplify)
+
+
 def _geojson(name: str, products: Products, path: Path, simplify: float) -> None:
     from mottle.io.geojson import write_geojson
 
-    write_geojson(path, getattr(products, name)(simplify), products.model.class_colors)
+    write_geojson(path, _polygons(name, products, simplify), products.model.class_colors)
 
 
 def _geopackage(name: str, products: Products, path: Path, simplify: float) -> None:
     from mottle.io.geopackage import write_geopackage
 
-    write_geopackage(path, getattr(products, name)(simplify), path.stem)
+    write_geopackage(path, _polygons(name, products, simplify), path.stem)
 
 
 def _class_overlay(products: Products, path: Path, _: float) -> None:
-    image, classes = products.class_layers()
+    image, classes = products.shown("classes")
     write_picture(path, class_overlay_image(image, classes, products.model.class_colors), image)
+
+
+def _object_overlay(products: Products, path: Path, _: float) -> None:
+    image, objects = products.shown("objects")
+    write_picture(path, object_overlay_image(image, objects), image)
 
 
 def _class_masks(products: Products, path: Path, _: float) -> None:
@@ -105,7 +148,11 @@ def _stages(products: InMemory, path: Path, _: float) -> None:
 def _viewer(products: InMemory, path: Path, _: float) -> None:
     from mottle.outputs.viewer.page import viewer_html
 
-    write_atomically(path, viewer_html(products.result))
+    objects = None
+    if products.measuring.objects is not None:
+        table = products.table("objects", Columns(("area", "diameter", "class_name")))
+        objects = Objects(products.objects, table, ", ".join(sorted(set(table["class_name"]))))
+    write_atomically(path, viewer_html(products.result, objects))
 
 
 def _zarr(products: Products, path: Path, _: float) -> None:
@@ -115,14 +162,23 @@ def _zarr(products: Products, path: Path, _: float) -> None:
 
 
 _RASTER = "{kind}.{raster}"
-_POLYGONS = {"polygons": ("sums", "outlines"), "class_polygons": ("patches",)}
-DEFAULT_KINDS = ("overlay", "classes", "regions")
+_POLYGONS = {
+    "polygons": ("regions-sums", "regions-outlines"),
+    "class_polygons": ("patches",),
+    "object_polygons": ("objects-sums", "objects-outlines"),
+}
+_OF_OBJECTS = {"objects", "object_table", "sizes", "histogram"}
+# What is written unasked, of an image and of a stack, if it can be.
+_USUAL = (
+    {"overlay", "classes", "regions", "object_overlay", *_OF_OBJECTS},
+    {"classes", "shares", "slices", *_OF_OBJECTS},
+)
 # They are written in this order. "zarr" is last, since it takes the pyramids away.
 KINDS = {
-    "overlay": Kind(_RASTER, ("overview",), _overlay),
+    "overlay": Kind(_RASTER, ("regions-overview",), _overlay),
     "classes": Kind(_RASTER, ("classes",), _classes),
-    "regions": Kind(_RASTER, ("regions",), _regions),
-    "class_overlay": Kind(_RASTER, ("class_overview",), _class_overlay),
+    "regions": Kind(_RASTER, ("regions",), partial(_labels, "regions")),
+    "class_overlay": Kind(_RASTER, ("classes-overview",), _class_overlay),
     "class_masks": Kind("{kind}", ("classes",), _class_masks, in_all=False),
     **{
         name: Kind("{kind}.tif", (name, "valid"), partial(_measure, name))
@@ -139,30 +195,57 @@ KINDS = {
         )
         for name, needs in _POLYGONS.items()
     },
-    "table": Kind("{kind}.csv", ("sums",), _table),
+    "table": Kind("{kind}.csv", ("regions-sums",), _table),
     "shares": Kind("{kind}.csv", (), _shares),
+    "slices": Kind("{kind}.csv", (), _slices),
+    "objects": Kind(_RASTER, ("objects",), partial(_labels, "objects")),
+    "object_overlay": Kind(_RASTER, ("objects-overview",), _object_overlay),
+    "object_table": Kind("objects.csv", ("objects-sums",), _object_table),
+    "sizes": Kind("{kind}.csv", ("objects-sums",), _sizes),
+    "histogram": Kind("sizes.png", ("objects-sums",), _histogram),
     "viewer": Kind("{kind}.html", None, _viewer),
     "zarr": Kind(
         "labels.ome.zarr", ("pixels", "classes", "regions"), _zarr, False, ("zarr", "large")
     ),
 }
 POLYGON_KINDS = {name for name, kind in KINDS.items() if kind.needs in _POLYGONS.values()}
+_OF_ONE_PLANE = {"class_masks", "stages", "viewer", "zarr", *POLYGON_KINDS}
 
 
-def check_kinds(kinds: str | Iterable[str]) -> tuple[str, ...]:
+def check_kinds(
+    kinds: str | Iterable[str],
+    *,
+    with_usual: bool = False,
+    has_objects: bool = False,
+    of_stack: bool = False,
+) -> tuple[str, ...]:
     """Kinds in their usual order, from names or lists with commas. "table" brings "shares"."""
     lists = [kinds] if isinstance(kinds, str) else kinds
     wanted = {kind.strip() for names in lists for kind in str(names).split(",")}
     if unknown := wanted - {*KINDS, "all"}:
         raise MottleError(f"there is no output {min(unknown)!r}: choose from {', '.join(KINDS)}")
+    obstacles = {name: _obstacle(name, has_objects, of_stack) for name in KINDS}
     if "table" in wanted:
         wanted.add("shares")
-    if "all" in wanted:
-        wanted |= {name for name, kind in KINDS.items() if kind.in_all}
+    offered = {name for name, kind in KINDS.items() if kind.in_all and "all" in wanted}
+    offered |= _USUAL[of_stack] if with_usual else set()
+    wanted |= {name for name in offered if not obstacles[name]}
     for name, kind in KINDS.items():
+        if name in wanted and obstacles[name]:
+            raise MottleError(f"cannot save {name} {obstacles[name]}")
         if name in wanted and kind.extra:
             import_extra(*kind.extra)
     return tuple(kind for kind in KINDS if kind in wanted)
+
+
+def _obstacle(name: str, has_objects: bool, of_stack: bool) -> str:
+    if of_stack and name in _OF_ONE_PLANE:
+        return "of a stack: segment one slice, with --page N or result[index]"
+    if name == "slices" and not of_stack:
+        return "of an image that is not a stack"
+    if KINDS[name].shows_objects and not has_objects:
+        return "with no class for the objects: give --objects CLASS, or objects= in Python"
+    return ""
 
 
 def raster_format(name: str, wanted: str | None = None) -> str:

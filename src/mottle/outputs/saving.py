@@ -7,14 +7,14 @@ from pathlib import Path
 from mottle.core.errors import MottleError, check_number
 from mottle.core.image import Image
 from mottle.io.opening import is_zarr_output
-from mottle.outputs.kinds import KINDS, check_kinds, output_name, raster_format
+from mottle.outputs.kinds import KINDS, output_name, raster_format
 from mottle.outputs.products import Products
 
 
 def output_paths(
     image: Image,
     directory: str | os.PathLike[str],
-    kinds: str | Iterable[str],
+    kinds: Iterable[str],
     stem: str | None,
     raster: str | None,
     overwrite: bool,
@@ -22,7 +22,7 @@ def output_paths(
     """Where each kind of output goes."""
     raster = raster_format(image.name, raster or ("tif" if image.georeference else None))
     stem = stem or Path(image.name).stem or "image"
-    paths = {kind: Path(directory, output_name(stem, kind, raster)) for kind in check_kinds(kinds)}
+    paths = {kind: Path(directory, output_name(stem, kind, raster)) for kind in kinds}
     for path in paths.values():
         if path.exists() and not overwrite:
             raise MottleError(f"{path} exists: give another stem, or overwrite=True to replace it")
@@ -44,7 +44,10 @@ def tiled_needs(targets: Mapping[str, Path]) -> set[str]:
             f"cannot save {', '.join(wrong) or 'nothing'} of an image that is read in pieces: "
             "name other kinds, or work on less with --crop or --pixel-size"
         )
-    if any(targets[kind].suffix == ".png" for kind in targets.keys() & {"classes", "regions"}):
+    if any(
+        targets[kind].suffix == ".png"
+        for kind in targets.keys() & {"classes", "regions", "objects"}
+    ):
         raise MottleError("an image that is read in pieces is saved as TIFF, not as PNG")
     return {need for kind in targets for need in KINDS[kind].needs or ()}
 

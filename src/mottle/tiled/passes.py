@@ -1,13 +1,14 @@
 """Compute what outputs need in two passes over a scene, with memory for a few tiles only.
 
-The first pass applies the model and merges regions inside each tile. The second, once the regions
-have been finished across the seams, gives each tile its final numbers. Tasks write to a hidden
+The first pass applies the model and finds regions and objects inside each tile. The second, once
+they are finished across the seams, gives each tile its final numbers. Tasks write to a hidden
 folder and can be repeated, so a lost worker costs only time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
+from functools import partial
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,33 +19,32 @@ from mottle.core.errors import MottleError
 from mottle.core.image import NO_VALID_PIXEL, Image
 from mottle.core.protocols import Progress
 from mottle.io.atomic import atomic_path
+from mottle.io.packing import unpack
 from mottle.io.pyramid import Pyramid
 from mottle.io.scratch import check_scratch
+from mottle.measure.columns import SIZES, Columns
+from mottle.measure.objects import Measuring
 from mottle.measure.outlines import Outlines, Polygons
-from mottle.measure.tables import (
-    RegionSums,
-    Table,
-    class_table,
-    patch_table,
-    region_table,
-    sum_classes,
-    sum_regions,
-)
+from mottle.measure.sizes import summarize_plane
+from mottle.measure.sums import Sums, add_sums, sum_classes, sum_labels
+from mottle.measure.tables import Measures, Table, class_table, label_table, patch_table
 from mottle.tiled.grid import Tile
 from mottle.tiled.maps import TiledMaps
+from mottle.tiled.objects import TilePieces, number_objects, tile_objects
 from mottle.tiled.overview import Layers, overview_image, overview_layers, overview_step, thin
 from mottle.tiled.parts import Part
 from mottle.tiled.patches import join_patches, tile_patches
 from mottle.tiled.plan import Plan
 from mottle.tiled.polygons import join_outlines, trace_tile
-from mottle.tiled.regions import merge_tile, renumber, unpack
+from mottle.tiled.regions import merge_tile, renumber
 from mottle.tiled.running import Runner, release_memory
 from mottle.tiled.scene import join_blocks
+from mottle.tiled.seams import framed, margins_of
 from mottle.tiled.strips import retile
 from mottle.tiled.work import TileWork
 
 _MEASURES = {"memberships", "confidence", "novelty", "embedding"}
-_OF_REGIONS = {"regions", "overview", "sums", "outlines"}
+_LABELS = "regions", "objects"
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class _Job:
     shape: tuple[int, int]
     step: int
     corner: Image
+    measuring: Measuring
     pyramids: dict[str, Pyramid] = field(default_factory=dict)
 
     @property
@@ -63,16 +64,20 @@ class _Job:
         """Made anew from its corner, since pickling would fill a placeholder of this size."""
         return self.corner.spread(self.shape)
 
+    def wants(self, name: str) -> bool:
+        """Whether anything of the "regions" or of the "objects" is needed."""
+        return any(need.startswith(name) for need in self.needs)
+
     def make_room(self, name: str, dtype: Any, depth: tuple[int, ...] = ()) -> None:
         if name in self.needs:
             self.pyramids[name] = Pyramid.create(self.folder, name, self.shape + depth, dtype)
 
     def keep(self, what: str, tile: Tile, **arrays: Any) -> None:
-        with atomic_path(self._path(what, tile)) as partial, partial.open("wb") as file:
+        with atomic_path(self._path(what, tile)) as hidden, hidden.open("wb") as file:
             np.savez(file, **arrays)
 
     def keep_thinned(self, what: str, tile: Tile, values: np.ndarray) -> None:
-        if self.needs & {"overview", "class_overview"}:
+        if any(need.endswith("overview") for need in self.needs):
             self.keep(f"overview-{what}", tile, values=thin(values, tile, self.step))
 
     def kept(self, what: str, tile: Tile) -> dict[str, np.ndarray]:
@@ -85,17 +90,19 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Tally:
-    """A tile's pixels and area of each class, and the pixels that are unlike the fit."""
+    """A tile's pixels and area of each class, the pixels that are unlike the fit, its objects."""
 
     classes: np.ndarray
     novel: int
+    objects: TilePieces | None
 
 
 class Passes:
     """Both passes, run when it is made, and then what they left in the scratch `folder`.
 
-    `needs` names what to keep: any map, "pixels", "valid", "overview", "class_overview", "sums",
-    "outlines", "patches" or "novel_share", the share of valid pixels whose novelty is over 1.
+    `needs` names what to keep: any map, "pixels", "valid", "patches", "classes-overview", or
+    "novel_share", the share of valid pixels whose novelty is over 1; and "regions" or "objects",
+    alone or with "-overview", "-sums" or "-outlines".
     """
 
     def __init__(
@@ -104,13 +111,15 @@ class Passes:
         needs: Iterable[str],
         folder: Path,
         workers: int,
+        measuring: Measuring,
         progress: Progress | None = None,
     ) -> None:
         self.image, self.model, self._tiles = maps.scene.blank, maps.model, maps.tiles
         shape = self.image.shape
         self._job = job = _Job(
-            frozenset(needs), folder, shape, overview_step(shape), self.image.corner
+            frozenset(needs), folder, shape, overview_step(shape), self.image.corner, measuring
         )
+        self.measuring, self._tables = measuring, dict[tuple[str, Columns], Table]()
         release_memory()
         run = Runner(workers, progress, maps.scene.collections)
         scene, copies = retile(maps.scene, folder / "input")
@@ -123,33 +132,45 @@ class Passes:
         job.make_room("valid", bool)
         for name in job.needs & _MEASURES:
             job.make_room(name, np.float32, maps.depth(name))
-        if job.needs & _OF_REGIONS:
-            layer, keys, finish = maps.region_layer(_first_pass, job, maps.plan)
-            *tallies, self._numbers = run.graph("Tiles", layer, [*keys, finish])
+        reach = maps.class_reach(with_objects=job.wants("objects"))
+        self._numbers: dict[str, list[np.ndarray]] = {}
+        if job.wants("regions"):
+            layer, keys, finish = maps.region_layer(_first_pass, job, maps.plan, reach=reach)
+            *tallies, self._numbers["regions"] = run.graph("Tiles", layer, [*keys, finish])
         else:
-            tasks = [maps.class_task(tile, _first_pass, job, None) for tile in maps.tiles]
-            tallies, self._numbers = [own for own, _ in run.each("Tiles", tasks)], []
-        self._counts = np.sum([tally.classes for tally in tallies], axis=0)
-        if not self._counts.any():
+            tasks = [maps.class_task(tile, reach, _first_pass, job, None) for tile in maps.tiles]
+            tallies = [own for own, _ in run.each("Tiles", tasks)]
+        if job.wants("objects"):
+            found = [tally.objects for tally in tallies]
+            self._numbers["objects"] = number_objects(maps.tiles, job.measuring.rule, found)
+        self._class_sums = np.sum([tally.classes for tally in tallies], axis=0)
+        if not self._class_sums.any():
             raise MottleError(NO_VALID_PIXEL)
         if "novel_share" in job.needs:
-            self.novel_share = float(sum(tally.novel for tally in tallies) / self._counts[0].sum())
+            self.novel_share = float(
+                sum(tally.novel for tally in tallies) / self._class_sums[0].sum()
+            )
 
-        self.n_regions = max((int(own.max()) for own in self._numbers), default=None)
-        if self.n_regions:
-            dtype = np.min_scalar_type(self.n_regions)
-            job.make_room("regions", dtype)
-            pairs = zip(maps.tiles, (own.astype(dtype) for own in self._numbers), strict=True)
-            run.each("Regions", [Task(None, _second_pass, job, *pair) for pair in pairs])
+        self.counts = {
+            name: max(int(own.max()) for own in numbers) for name, numbers in self._numbers.items()
+        }
+        for name, numbers in self._numbers.items():
+            job.make_room(name, dtype := np.min_scalar_type(self.counts[name]))
+            pairs = zip(maps.tiles, (own.astype(dtype) for own in numbers), strict=True)
+            run.each(name.title(), [Task(None, _second_pass, job, name, *pair) for pair in pairs])
         coarser = (pyramid.coarser_steps() for pyramid in job.pyramids.values())
         for steps in zip_longest(*coarser, fillvalue=()):
             run.each("Overviews", [Task(None, halve) for halve in chain(*steps)])
         check_scratch(folder)
+        if "objects-sums" in job.needs:
+            self.sizes()
 
     @property
     def valid(self) -> Pyramid | None:
         """Where pixels count, or None if all do."""
-        return self.raster("valid") if self._counts[0].sum() < np.prod(self.image.shape) else None
+        return (
+            self.raster("valid") if self._class_sums[0].sum() < np.prod(self.image.shape) else None
+        )
 
     def raster(self, name: str) -> Pyramid:
         """A map, or the pixels."""
@@ -157,34 +178,39 @@ class Passes:
 
     def layers(self, tint: float = 0) -> Layers:
         """What the overlay shows."""
-        maps = *self.class_layers(), self._thinned("regions")
-        return overview_layers(*maps, self.n_regions or 0, tint, self.model.class_colors)
+        maps = *self.shown("classes"), self._thinned("regions")
+        return overview_layers(*maps, self.counts["regions"], tint, self.model.class_colors)
 
-    def class_layers(self) -> tuple[Image, np.ndarray]:
-        """The image and its classes, at the overlay's size."""
-        classes = self._thinned("classes")
-        return overview_image(self.image, self._thinned("pixels"), classes), classes
+    def shown(self, name: str) -> tuple[Image, np.ndarray]:
+        """The image, and its classes or objects, at the overlay's size."""
+        small = overview_image(self.image, self._thinned("pixels"), self._thinned("classes"))
+        return small, self._thinned(name)
 
     def class_table(self) -> Table:
         """One row a class. It outlives the folder."""
-        return class_table(self._counts, self.image, self.model.class_names)
+        return class_table(self._class_sums, self.image, self.model.class_names)
 
-    def region_table(self) -> Table:
-        """One row a region, from the sums of its leaves, added up one tile at a time."""
-        whole: dict[str, np.ndarray] = {}
-        for tile, own in zip(self._tiles, self._numbers, strict=True):
-            if len(own) > 1:
-                for name, rows in self._job.kept("sums", tile).items():
-                    if name not in whole:
-                        whole[name] = np.zeros((self.n_regions or 0, rows.shape[1]), rows.dtype)
-                    np.add.at(whole[name], own[1:] - 1, rows)
-        return region_table(RegionSums(**whole), self.image, self.model.class_names)
+    def table(self, name: str, columns: Columns | None = None) -> Table:
+        """One row for each of the regions or objects. Once made, it outlives the folder.
 
-    def polygons(self, simplify: float) -> Polygons:
-        """Of the regions."""
-        pieces = (Outlines(**self._job.kept("outlines", tile)) for tile in self._tiles)
-        batches = join_outlines(pieces, self._numbers, simplify)
-        return Polygons(batches, self.region_table(), self.image)
+        Other `columns` than those that were asked for must need no other sums.
+        """
+        key = name, (columns := columns or self.measuring.columns)
+        if key not in self._tables:
+            sums, blocks = self._sums(name), partial(self._blocks, name)
+            measures = Measures(sums, blocks, self.image, self.model.class_names)
+            self._tables[key] = label_table(name[:-1], measures, columns)
+        return self._tables[key]
+
+    def sizes(self) -> tuple[dict[str, Any], float]:
+        """The `size_summary` of the objects, and the valid area. It outlives the folder."""
+        return summarize_plane(self.table("objects", SIZES), self.class_table())
+
+    def polygons(self, name: str, simplify: float) -> Polygons:
+        """Of the regions or objects."""
+        pieces = (Outlines(**self._job.kept(f"{name}-outlines", tile)) for tile in self._tiles)
+        batches = join_outlines(pieces, self._numbers[name], simplify)
+        return Polygons(batches, self.table(name), self.image)
 
     def class_polygons(self, simplify: float) -> Polygons:
         """Of the classes' connected patches."""
@@ -194,6 +220,21 @@ class Passes:
             self._tiles, found, lambda tile: Outlines(**kept("patch-outlines", tile)), simplify
         )
         return Polygons(batches, patch_table(sums, self.image, self.model.class_names), self.image)
+
+    def _sums(self, name: str) -> Sums:
+        found = (self._job.kept(f"{name}-sums", tile) for tile in self._tiles)
+        return add_sums(zip(found, self._numbers[name], strict=True), self.counts[name])
+
+    def _blocks(self, name: str) -> Iterator[tuple[np.ndarray, tuple[int, int]]]:
+        """Each tile's finished labels, in a frame of its neighbours'."""
+        job, by_index = self._job, {tile.index: tile for tile in self._tiles}
+        for tile, numbers in zip(self._tiles, self._numbers[name], strict=True):
+            if numbers.any():
+                labels = renumber(job.kept(name, tile)["packed"].tobytes(), numbers, tile)
+                rows, columns = (range(at - 1, at + 2) for at in tile.index)
+                near = map(by_index.get, product(rows, columns))
+                margins = ((each, job.kept(f"{name}-margins", each)) for each in near if each)
+                yield framed(labels, tile, margins), tile.origin
 
     def _thinned(self, what: str) -> np.ndarray:
         blocks = (self._job.kept(f"overview-{what}", tile)["values"] for tile in self._tiles)
@@ -218,20 +259,31 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, P
     job.keep_thinned("pixels", work.tile, work.pixels)
     job.keep_thinned("classes", work.tile, classes)
     if plan:
-        job.keep("leaves", work.tile, packed=np.frombuffer(labels, np.uint8))
-    if part and "sums" in job.needs:
-        leaves, confidence = unpack(labels, work.tile), work.map("confidence")
-        maps = leaves, work.pixels, classes, confidence
-        sums = sum_regions(*maps, n_classes, job.image, work.tile.origin)
-        job.keep("sums", work.tile, **vars(sums))
+        _keep_pieces(work, job, "regions", labels)
+    objects = None
+    if job.wants("objects"):
+        labels, objects = tile_objects(work, job.measuring.rule)
+        _keep_pieces(work, job, "objects", labels)
     novel = np.count_nonzero(work.map("novelty") > 1) if "novel_share" in job.needs else 0
-    return _Tally(counts, int(novel)), part
+    return _Tally(counts, int(novel), objects), part
 
 
-def _second_pass(job: _Job, tile: Tile, numbers: np.ndarray) -> None:
-    labels = renumber(job.kept("leaves", tile)["packed"].tobytes(), numbers, tile)
-    if "regions" in job.needs:
-        job.pyramids["regions"].put(tile.origin, labels)
-    job.keep_thinned("regions", tile, labels)
-    if "outlines" in job.needs:
-        job.keep("outlines", tile, **vars(trace_tile(labels, tile, job.shape)))
+def _keep_pieces(work: TileWork, job: _Job, name: str, packed: bytes) -> None:
+    tile, sums = work.tile, {}
+    job.keep(name, tile, packed=np.frombuffer(packed, np.uint8))
+    if f"{name}-sums" in job.needs:
+        if packed:
+            asked = job.measuring.columns.needs, work.summed, work.model.n_classes
+            sums = sum_labels(unpack(packed, tile.shape), *asked, job.image, tile.origin)
+        job.keep(f"{name}-sums", tile, **sums)
+
+
+def _second_pass(job: _Job, name: str, tile: Tile, numbers: np.ndarray) -> None:
+    labels = renumber(job.kept(name, tile)["packed"].tobytes(), numbers, tile)
+    if name in job.needs:
+        job.pyramids[name].put(tile.origin, labels)
+    job.keep_thinned(name, tile, labels)
+    if f"{name}-sums" in job.needs:
+        job.keep(f"{name}-margins", tile, **margins_of(labels))
+    if f"{name}-outlines" in job.needs:
+        job.keep(f"{name}-outlines", tile, **vars(trace_tile(labels, tile, job.shape)))

@@ -7,10 +7,10 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.measure.outlines import Outlines
-from mottle.measure.tables import PatchSums, find_patches
-from mottle.regions.hierarchy import number_groups
+from mottle.measure.sums import PatchSums, find_patches
 from mottle.tiled.grid import Tile
 from mottle.tiled.polygons import join_outlines, trace_tile
+from mottle.tiled.seams import SIDES, by_tile, group_pieces
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,23 +34,20 @@ def join_patches(
     simplify: float,
 ) -> tuple[Iterator[Outlines], PatchSums]:
     """The whole scene's patches, from each tile's."""
-    starts = np.cumsum([0, *(len(own["classes"]) for own in found)]).tolist()
+
+    def links(near: int, far: int, axis: int) -> np.ndarray:
+        ends = found[near][SIDES[axis][0]], found[far][SIDES[axis][1]]
+        pairs = np.column_stack(ends)[np.all(ends, axis=0)]
+        return pairs[
+            found[near]["classes"][pairs[:, 0] - 1] == found[far]["classes"][pairs[:, 1] - 1]
+        ]
+
+    counts = [len(own["classes"]) for own in found]
     classes, pixels, areas = (
         np.concatenate([own[name] for own in found]) for name in ("classes", "pixels", "areas")
     )
-    places = {tile.index: place for place, tile in enumerate(tiles)}
-    links = [np.empty((0, 2), np.int32)]
-    for (row, column), near in places.items():
-        for beyond, sides in (
-            ((row + 1, column), ("bottom", "top")),
-            ((row, column + 1), ("right", "left")),
-        ):
-            if (far := places.get(beyond)) is not None:
-                pairs = np.column_stack([found[near][sides[0]], found[far][sides[1]]])
-                pairs = pairs[pairs.all(axis=1)] + (starts[near] - 1, starts[far] - 1)
-                links.append(pairs[classes[pairs[:, 0]] == classes[pairs[:, 1]]].astype(np.int32))
-    owners = number_groups(len(classes), np.concatenate(links))[1:]
-    numbers = [np.insert(own, 0, 0) for own in np.split(owners, starts[1:-1])]
+    owners = group_pieces(tiles, counts, links)
+    numbers = by_tile(owners, counts)
     pieces = (
         replace(outlines, labels=own[outlines.labels])
         for outlines, own in zip(map(outlines_of, tiles), numbers, strict=True)

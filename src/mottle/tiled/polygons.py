@@ -37,7 +37,7 @@ def join_outlines(
     `numbers` are each tile's regions. Simplifying needs all the polygons in memory at once.
     """
     batches = _whole_regions(pieces, numbers)
-    if simplify:
+    if simplify and any(map(np.any, numbers)):
         labels, shapes = map(np.concatenate, zip(*batches, strict=True))
         yield Outlines.of_shapes(labels, shapes).simplified(simplify)
     else:

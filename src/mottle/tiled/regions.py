@@ -1,14 +1,13 @@
 """Regions inside one tile: superpixels, merged as far as no other tile could change the outcome."""
 
-import math
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
-import numcodecs
 import numpy as np
 
 from mottle.core.windows import Window, relative
+from mottle.io.packing import pack, unpack
 from mottle.regions.graph import RegionGraph
 from mottle.regions.pieces import absorb_small, connected_pieces
 from mottle.regions.relief import Relief, survey
@@ -21,8 +20,6 @@ from mottle.tiled.work import TileWork
 
 # An array, and its window in what was read.
 Placed = tuple[np.ndarray, Window]
-
-_CODEC = numcodecs.Zstd(level=1)
 
 
 def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
@@ -54,21 +51,12 @@ def merge_tile(work: TileWork, plan: Plan) -> tuple[bytes, Part | None]:
         heights=np.zeros(count, np.float32),
         sides=sides,
     )
-    packed = _CODEC.encode(leaves.astype(np.min_scalar_type(count)))
-    return packed, settle(part, plan.merge_cost)
-
-
-def unpack(packed: bytes, tile: Tile) -> np.ndarray:
-    """A tile's leaves, 1..n, and 0 where masked."""
-    if not packed:
-        return np.zeros(tile.shape, np.uint8)
-    raw = _CODEC.decode(packed)
-    return np.frombuffer(raw, f"u{len(raw) // math.prod(tile.shape)}").reshape(tile.shape)
+    return pack(leaves), settle(part, plan.merge_cost)
 
 
 def renumber(packed: bytes, numbers: np.ndarray, tile: Tile) -> np.ndarray:
     """A tile's regions, from its packed leaves and the region of each."""
-    return numbers.take(unpack(packed, tile))
+    return numbers.take(unpack(packed, tile.shape))
 
 
 def _find_leaves(work: TileWork, plan: Plan, near: Window) -> tuple[Relief, Placed]:

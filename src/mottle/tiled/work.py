@@ -11,6 +11,7 @@ from mottle.compute.lazy import lazy
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, FittedModel
 from mottle.core.windows import Window, relative
+from mottle.measure.sums import find_rim
 from mottle.tiled.grid import Reach, Span, Tile
 from mottle.tiled.scene import Scene
 
@@ -72,6 +73,17 @@ class TileWork:
             for run, own, core in zip(runs, self.tile.window, self.core, strict=True)
         )
         return rows, columns
+
+    @lazy
+    def rim(self) -> np.ndarray:
+        """True on the tile's pixels along the scene's frame, and beside a masked one."""
+        near, mask = self.within(Reach(1, 1)), self._image.mask
+        shape = tuple(run.stop - run.start for run in near)
+        return find_rim(shape, None if mask is None else mask[near])[relative(self.core, near)]
+
+    def summed(self, name: str) -> np.ndarray:
+        """Any map that `sum_labels` asks for."""
+        return getattr(self, name) if name in ("pixels", "rim") else self.map(name)
 
     def map(self, name: str, depth: tuple[int, ...] = (), dtype: Any = np.int32) -> np.ndarray:
         """The tile's part of one of the `maps`. An empty tile costs nothing."""

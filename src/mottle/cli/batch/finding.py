@@ -1,5 +1,6 @@
 """Find the images that a list of files and folders stands for, and their masks."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ _USUAL_SUFFIXES = (*IMAGE_SUFFIXES, *_UNREAD_SUFFIXES, ".mrxs", ".vms", ".vmu", 
 class Inputs:
     """The images in order, each once, with Mottle's earlier outputs set aside.
 
-    `scenes` gives all the files of each image that has one for each band.
+    `scenes` gives all the files of each image that has one for each band or slice.
     """
 
     images: list[Path] = field(default_factory=list)
@@ -44,11 +45,13 @@ class Masks:
         self.path, self._partners = path, path and Partners(path)
         self.files = self._partners.files if self._partners else []
 
-    def of(self, image: Path) -> Path | None:
-        """An image's mask."""
+    def of(self, image: Path, slices: Sequence[Path] = ()) -> Path | None:
+        """An image's mask. For a stack, it may be the folder, with a mask for each of `slices`."""
         if not (self._partners and self._partners.is_folder):
             return self.path
         found = self._partners.find(image)
+        if not found and slices and all(map(self._partners.find, slices)):
+            return self.path
         if len(found) != 1:
             raise MottleError(f"{image}: {self.path} has {len(found)} masks named {image.stem}")
         return found[0]
@@ -91,6 +94,26 @@ def find_scenes(
     found = [find_inputs(group, labels, recursive=recursive) for group in groups if group]
     scenes = {each.images[0]: each.images for each in found}
     return Inputs(list(scenes), [path for each in found for path in each.outputs], scenes)
+
+
+def find_stacks(
+    paths: Sequence[Path], labels: Sequence[Path], *, recursive: bool = False
+) -> Inputs:
+    """Each file of several pages is a stack. So are the single pictures of each folder."""
+    from mottle.io.stacks import in_natural_order, is_one_picture
+
+    found, by_folder = find_inputs(paths, labels, recursive=recursive), dict[Path, list[Path]]()
+    for path in found.images:
+        by_folder.setdefault(path.parent, []).append(path)
+    inputs = Inputs(outputs=found.outputs)
+    for folder, files in by_folder.items():
+        files = in_natural_order(files)
+        with contextlib.suppress(MottleError):  # Its job will report the cause.
+            if len(files) > 1 and is_one_picture(files[0]):
+                named = folder if folder.name not in ("", "..") else folder.resolve()
+                inputs.scenes[named], files = files, [named]
+        inputs.images += files
+    return inputs
 
 
 def locate(path: Path) -> Path:

@@ -10,7 +10,7 @@ from mottle.api.result import Result
 from mottle.cli.batch.records import Record, digest, identify
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
-from mottle.outputs.kinds import POLYGON_KINDS
+from mottle.outputs.kinds import KINDS
 
 
 @dataclass(frozen=True)
@@ -55,31 +55,35 @@ def segment_file(
     if settings.run and isinstance(result, Result):
         result.run = settings.run._replace(inputs=tuple(settings.reader.scenes.get(path, [path])))
     is_shared = settings.model is not None
-    products = result.write(outputs, settings.simplify, settings.progress, count_novel=is_shared)
+    measuring = settings.measuring(result.model)
+    products = result.write(outputs, settings.simplify, settings.progress, is_shared, measuring)
     classes = products.class_table()
     rows = zip(*(column.tolist() for column in classes.values()), strict=True)
-    return {
+    found = {
         "shape": list(image.shape),
         "n_classes": result.model.n_classes,
         "window": int(result.model.window),
-        "n_regions": products.n_regions,
+        "n_regions": products.counts.get("regions"),
         "novel_share": products.novel_share if is_shared else None,
         "classes": [dict(zip(classes, row, strict=True)) for row in rows],
     }
+    if "objects" in products.counts:
+        found["n_objects"] = products.counts["objects"]
+    if any(KINDS[kind].shows_objects and KINDS[kind].has_columns for kind in outputs):
+        found["sizes"], found["extent"] = products.sizes()
+    return found
 
 
 def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
     names = settings.names(image, record.stem)
     # Another run writes its record before its files, so look for the files first.
     present = {name for name in names.values() if os.path.lexists(record.directory / name)}
-    if (latest := Record.read(record.directory, record.stem)).source == record.source:
+    latest = Record.read(record.directory, record.stem)
+    if (latest.source, latest.part) == (record.source, record.part):
         record = latest  # Another process may have worked on this input since the batch began.
-    content, beside = identify(image), settings.reader.companions(image)
+    content, beside = identify(settings.reader.first(image)), settings.reader.companions(image)
     recipe = digest(settings.recipe, content, *map(identify, beside))
-    recipes = {
-        name: f"{recipe} {settings.simplify:g}" if kind in POLYGON_KINDS else recipe
-        for kind, name in names.items()
-    }
+    recipes = {name: recipe + settings.ending(kind) for kind, name in names.items()}
     # A record sums up its latest recipe only, so files from an earlier one are made again.
     summed_up = record.summary.get("recipe") == recipe
     current = {name for name in recipes if record.is_current(name, recipes[name])}
@@ -88,15 +92,24 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
             if name in present - current:
                 record.check_free(name, recipes[name])
     kept = current if summed_up and not settings.overwrite else set()
+    rule = settings.ending("objects")
+    if rule and record.summary.get("rule") != rule:  # The summary is of other objects.
+        kept = {name for name in kept if not recipes[name].endswith(rule)}
     due = {kind: name for kind, name in names.items() if name not in kept}
     if due:
         with record.replacing({name: recipes[name] for name in due.values()}) as staged:
             found = segment_file(image, {k: staged[n] for k, n in due.items()}, settings, workers)
             if summed_up:
                 found["n_regions"] = found["n_regions"] or record.summary["n_regions"]
-            record.content = content
-            record.summary = {"input": str(image), "model": settings.fingerprint, "recipe": recipe}
-            record.summary |= found
+            if "n_objects" in found:
+                found |= {"rule": rule, "objects_recipe": None}
+            if "object_table" in names:
+                found["objects_recipe"] = settings.objects_recipe
+            made = {"input": str(image), "model": settings.fingerprint, "recipe": recipe}
+            record.content, record.summary = (
+                content,
+                (record.summary if summed_up else {}) | made | found,
+            )
     folder = record.directory
     return Outcome(
         image,
@@ -104,7 +117,10 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
         outputs={kind: folder / name for kind, name in names.items()},
         written=[folder / name for name in due.values()],
         stale=[
-            folder / n for n, (made, _) in record.outputs.items() if not made.startswith(recipe)
+            folder / name
+            for name, (made, _) in record.outputs.items()
+            if not made.startswith(recipe)
+            or (rule and " objects " in made and not made.endswith(rule))
         ],
         summary=record.summary,
     )

@@ -24,7 +24,7 @@ FOLDER = ".mottle"
 _STAGES = "work"
 # A turn takes under a millisecond, and every image of a batch waits for one.
 _POLL_SECONDS = 0.001
-_KEPT = ("source", "content", "outputs", "summary")
+_KEPT = ("source", "part", "content", "outputs", "summary")
 # Larger files are known by their size and time: to read them all would slow a resumed batch.
 _MOST_HASHED_BYTES = 1 << 28
 
@@ -33,8 +33,9 @@ _MOST_HASHED_BYTES = 1 << 28
 class Record:
     """The files of one stem.
 
-    `source` is the input's path from the outputs' folder, and `content` its identity. `outputs`
-    maps a file's name to the recipe that made it and to its own identity.
+    `source` is the input's path from the outputs' folder, `content` its identity, and `part`
+    the page that was read. `outputs` maps a file's name to the recipe that made it and to its own
+    identity.
     """
 
     directory: Path
@@ -43,6 +44,7 @@ class Record:
     content: str = ""
     outputs: dict[str, list[str]] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
+    part: str = ""
     moved_from: str | None = None
 
     @classmethod
@@ -93,7 +95,8 @@ class Record:
     def _publish(self, stage: Path, names: Iterable[str]) -> None:
         """The record goes first, so that a kill leaves no file that it wrongly vouches for."""
         other = Record.read(self.directory, self.stem)
-        if other.outputs and other.source not in (self.source, self.moved_from):
+        is_mine = other.source in (self.source, self.moved_from) and other.part == self.part
+        if other.outputs and not is_mine:
             raise MottleError(f"another run has just taken the stem {self.stem}: run this again")
         write_atomically(self._path, json.dumps({key: getattr(self, key) for key in _KEPT}))
         for name in names:

@@ -10,8 +10,8 @@ from pathlib import Path
 from mottle.cli.batch.finding import locate
 from mottle.cli.batch.records import FOLDER, Record, identify
 
-# Leaves room for a number, a kind and an extension in the 255 bytes that a name may have.
-_MOST_STEM_BYTES = 220
+# Leaves room for a page, a number, a kind and an extension in the 255 bytes that a name may have.
+_MOST_STEM_BYTES = 210
 _DESCRIPTIVE = 4
 
 
@@ -20,10 +20,12 @@ def choose_records(
     directory: Path,
     names_of: Callable[[Path, str], Mapping[str, str]],
     protected: Iterable[Path],
+    part: str = "",
 ) -> list[Record]:
     """Each image's record: the one that it had in this folder before, or an empty one.
 
-    `names_of(image, stem)` names the files to be written. None may be a `protected` one.
+    `names_of(image, stem)` names the files to be written. None may be a `protected` one. If
+    another `part` of a file, such as a page, has its stem, this one's name is added to that.
     """
     home = Path(os.path.realpath(directory))
     places = {place for path in protected for place in (locate(path), Path(os.path.realpath(path)))}
@@ -31,7 +33,8 @@ def choose_records(
     recorded = {_fold(path.stem): path.stem for path in (directory / FOLDER).glob("*.json")}
     earlier = {key: Record.read(directory, stem) for key, stem in recorded.items()}
     taken = {key: record for key, record in earlier.items() if record.outputs}
-    by_source = {record.source: record for record in taken.values()}
+    by_source = {record.source: record for record in taken.values() if record.part == part}
+    of_other_parts = {record.source: record for record in taken.values() if record.part != part}
     sources = [locate(image) for image in images]
     wanted = Counter(
         key for source in sources for key in {*map(_fold, islice(_stems(source), _DESCRIPTIVE))}
@@ -44,13 +47,14 @@ def choose_records(
         route = _route(source, home)
         if route in by_source and is_safe(image, by_source[route].stem):
             return by_source[route]
-        stems = (stem for stem in _stems(source) if is_safe(image, stem))
+        ending = f"_{part or 'whole'}" if route in of_other_parts else ""
+        stems = (stem + ending for stem in _stems(source) if is_safe(image, stem + ending))
         while True:
             stem = next(stems)
             record = taken.get(_fold(stem))
             if record is None and wanted[_fold(stem)] <= 1:
-                return taken.setdefault(_fold(stem), Record(directory, stem, route))
-            if record is not None and _has_moved(record, home, image):
+                return taken.setdefault(_fold(stem), Record(directory, stem, route, part=part))
+            if record is not None and record.part == part and _has_moved(record, home, image):
                 record.moved_from, record.source = record.source, route
                 return record
 

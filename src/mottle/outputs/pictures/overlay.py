@@ -13,6 +13,7 @@ from mottle.outputs.pictures.display import display_pixels
 # Outlines gain a pixel for every this many along the picture, so that they show when it is shrunk
 # to a screen, but only while a typical region is this many outlines wide.
 _PIXELS_PER_LINE, _LINES_PER_REGION = 900, 30
+_OBJECT_COLORS = 7
 
 
 def overlay_image(
@@ -37,6 +38,12 @@ def class_overlay_image(image: Image, classes: np.ndarray, colors: np.ndarray) -
     borders &= classes > 0
     out[borders] = colors[classes[borders]]
     return out
+
+
+def object_overlay_image(image: Image, objects: np.ndarray) -> np.ndarray:
+    """An image with its objects outlined, each washed in one of a few colours."""
+    hues = np.where(objects > 0, objects % _OBJECT_COLORS + 1, 0)
+    return overlay_image(image, objects, hues, CLASS_TINT)
 
 
 def draw_overlay(

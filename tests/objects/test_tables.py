@@ -5,16 +5,72 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from skimage.measure import regionprops
+from scipy import ndimage
+from skimage.measure import regionprops, regionprops_table
 
 import mottle
-from mottle.measure.tables import RegionSums, class_table, region_table, sum_classes, sum_regions
+from mottle.measure.columns import Columns
+from mottle.measure.shapes import HALO
+from mottle.measure.sums import add_sums, sum_classes, sum_labels
+from mottle.measure.tables import Measures, class_table, label_table
+from mottle.regions.pieces import connected_pieces
+
+SHAPES = Columns.check(
+    "area,centroid,aspect_ratio,orientation,perimeter,circularity,solidity,feret"
+)
 
 
 def measure(regions, **metadata):
     image = mottle.Image(np.zeros((*regions.shape, 1)), **metadata)
-    ones = np.ones(regions.shape, int)
-    return region_table(sum_regions(regions, image.pixels, ones, ones, 1, image), image, ["a"])
+    blocks = [(np.pad(regions.astype(np.int32), HALO), (0, 0))]
+    measures = Measures(sum_labels(regions, (), None, 0, image), lambda: blocks, image, ())
+    return label_table("region", measures, SHAPES)
+
+
+def blobs(seed, blur):
+    noise = np.random.default_rng(seed).random((70, 90))
+    return connected_pieces(np.digitize(ndimage.gaussian_filter(noise, blur), [0.49, 0.52]))[0]
+
+
+@pytest.mark.parametrize("blur", [0.5, 1.5, 4])
+@pytest.mark.parametrize("spacing", [(1, 1), (0.25, 0.25), (2, 0.5)])
+def test_shapes_agree_with_regionprops(blur, spacing):
+    labels = blobs(0, blur)
+    table = measure(labels, pixel_size=mottle.PixelSize(*spacing, "µm"))
+    names = {"area": "area", "solidity": "solidity", "feret_max": "feret_diameter_max"}
+    if spacing[0] == spacing[1]:  # It has no perimeter for oblong pixels.
+        names["perimeter"] = "perimeter"
+    expected = regionprops_table(labels, properties=names.values(), spacing=spacing)
+    for ours, theirs in names.items():
+        np.testing.assert_allclose(table[ours], expected[theirs], rtol=1e-9, err_msg=ours)
+
+
+def test_widths_and_perimeters_worked_out_on_paper():
+    table = measure(np.ones((4, 30), int), pixel_size=mottle.PixelSize(2, 0.5, "µm"))
+    assert table["feret_min"][0] == pytest.approx(8)
+    assert table["perimeter"][0] == pytest.approx(2 * (3 * 2 + 29 * 0.5))
+    rows, columns = np.mgrid[-60:61, -60:61]
+    bar = (abs(rows + columns) < 10 * 2**0.5) & (abs(rows - columns) < 50 * 2**0.5)
+    assert measure(bar.astype(int))["feret_min"][0] == pytest.approx(20, abs=0.8)
+    # A circle on the slide, in pixels that are twice as high as wide.
+    disc = measure(
+        np.int32(np.hypot(2 * rows, columns) < 55), pixel_size=mottle.PixelSize(2, 1, "µm")
+    )
+    assert [disc["feret_min"][0], disc["feret_max"][0]] == pytest.approx([110, 110], abs=4)
+    assert disc["circularity"][0] > 0.8
+
+
+def test_only_the_chosen_columns_are_computed(halves):
+    result = mottle.segment(halves, 2)
+    table = result.region_table(columns=["diameter", "feret_min", "mean_red"])
+    assert list(table) == ["region", "diameter", "area_unit", "unit", "mean_red", "feret_min"]
+    assert not {"classes", "confidence", "embedding", "_fitted"} & set(vars(result))
+    assert "embedding_1" not in result.region_table()
+    means = result.region_table(columns="all")["embedding_2"]
+    assert means[0] == pytest.approx(result.embedding[result.regions == 1, 1].mean(), abs=1e-3)
+    for wrong in ("girth", "mean_purple", 7):
+        with pytest.raises(mottle.MottleError, match="no column"):
+            result.region_table(columns=wrong)
 
 
 def test_the_region_table_agrees_with_regionprops(halves):
@@ -34,6 +90,7 @@ def test_the_region_table_agrees_with_regionprops(halves):
             "aspect_ratio": (spread[0] / spread[1]) ** 0.5,
             "mean_red": region.intensity_mean[0],
             "mean_blue": region.intensity_mean[2],
+            "std_green": region.intensity_std[1],
             "class": votes.argmax(),
             "class_share": votes.max() / region.area,
             "confidence": result.confidence[inside].mean(),
@@ -82,17 +139,15 @@ def test_a_map_in_degrees_is_measured_in_metres():
 
 def test_sums_of_blocks_add_up_to_the_whole(halves):
     regions, classes = np.random.default_rng(0).integers(1, 4, (2, 64, 64))
-    maps = regions, halves, classes, halves[..., 0] / 255
-    image = mottle.Image(halves)
-    whole = sum_regions(*maps, 3, image)
-    parts = [
-        sum_regions(*(each[:, x : x + 32] for each in maps), 3, image, (0, x)) for x in (0, 32)
-    ]
-    added = RegionSums(
-        *(np.add(*pair) for pair in zip(*map(dict.values, map(vars, parts)), strict=True))
-    )
-    np.testing.assert_allclose(added.totals, whole.totals)
-    np.testing.assert_array_equal(added.class_counts, whole.class_counts)
+    maps, image = {"pixels": halves, "classes": classes}, mottle.Image(halves)
+
+    def sums(part):
+        own = {name: values[:, part] for name, values in maps.items()}
+        return sum_labels(regions[:, part], maps, own.get, 3, image, (0, part.start))
+
+    added = add_sums([(sums(slice(x, x + 32)), np.arange(4)) for x in (0, 32)], 3)
+    for name, whole in sums(slice(0, 64)).items():
+        np.testing.assert_allclose(added[name], whole)
 
 
 def test_class_shares_are_of_the_valid_pixels_and_list_absent_classes(halves):
