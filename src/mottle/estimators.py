@@ -17,7 +17,14 @@ _FLOATS = (np.float64, np.float32)
 
 
 class FuzzyCMeans(base.ClusterMixin, base.BaseEstimator):
-    """Soft clustering by `mottle.fuzzy_cmeans`, which explains the parameters.
+    """Fuzzy c-means clustering as a scikit-learn estimator.
+
+    Parameters
+    ----------
+    n_clusters, m, tol, max_iter, init, n_init, workers
+        As in `mottle.fuzzy_cmeans`.
+    random_state : int, numpy.random.RandomState or None
+        The seed.
 
     Attributes
     ----------
@@ -56,7 +63,15 @@ class FuzzyCMeans(base.ClusterMixin, base.BaseEstimator):
         self.workers = workers
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        """Find the centres."""
+        """Find the clusters' centres.
+
+        Parameters
+        ----------
+        X : (n, d) array
+            The points, one to a row.
+        y : None
+            Ignored.
+        """
         partition = fuzzy_cmeans(
             validation.validate_data(self, X, dtype=_FLOATS), self.n_clusters,
             m=self.m, tol=self.tol, max_iter=self.max_iter, init=self.init, n_init=self.n_init,
@@ -70,17 +85,38 @@ class FuzzyCMeans(base.ClusterMixin, base.BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
-        """Memberships (n, K), summing to 1 for each point."""
+        """Return memberships (n, K), which sum to 1 for each point.
+
+        Parameters
+        ----------
+        X : (n, d) array
+            The points, one to a row.
+        """
         points = _new_points(self, X)
         return fuzzy_memberships(points, self.cluster_centers_, m=self.m, workers=self.workers)
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
-        """Each point's cluster of largest membership."""
+        """Return each point's cluster of largest membership.
+
+        Parameters
+        ----------
+        X : (n, d) array
+            The points, one to a row.
+        """
         return self.predict_proba(X).argmax(axis=1)
 
 
 class LandmarkMDS(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.BaseEstimator):
-    """Metric MDS that places new points, by `mottle.fit_mds`, which explains the parameters.
+    """Metric MDS that can embed new points, as a scikit-learn transformer.
+
+    Parameters
+    ----------
+    n_components, n_landmarks, tol
+        As in `mottle.fit_mds`.
+    steps, workers
+        As in `mottle.LandmarkEmbedding.transform`.
+    random_state : int, numpy.random.RandomState or None
+        The seed.
 
     Attributes
     ----------
@@ -112,7 +148,15 @@ class LandmarkMDS(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, b
         self.workers = workers
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        """Choose landmarks and embed them."""
+        """Choose landmarks and embed them.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            The points, one to a row.
+        y : None
+            Ignored.
+        """
         self.landmark_embedding_ = fit_mds(
             validation.validate_data(self, X, dtype=_FLOATS), self.n_components,
             n_landmarks=self.n_landmarks, tol=self.tol, rng=_seed(self.random_state),
@@ -121,7 +165,13 @@ class LandmarkMDS(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, b
         return self
 
     def transform(self, X: Any) -> np.ndarray:  # noqa: N803
-        """Positions (n, n_components) of any points."""
+        """Return the positions (n, n_components) of any points.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            The points, one to a row.
+        """
         points = _new_points(self, X)
         return self.landmark_embedding_.transform(points, steps=self.steps, workers=self.workers)
 

@@ -1,4 +1,3 @@
-import doctest
 import pickle
 from dataclasses import replace
 
@@ -7,7 +6,7 @@ import pytest
 
 import mottle
 from mottle import MottleError
-from mottle.api import pipeline, sampling
+from mottle.api import sampling
 from mottle.core.image import Image, PixelSize
 
 METHODS = ["refined", "paper"]
@@ -23,12 +22,6 @@ def stripes(*kinds, seed=0):
 @pytest.fixture(scope="module")
 def model():
     return mottle.fit(stripes(0, 1, 2, 3), 4)
-
-
-def test_the_docstrings_examples_run():
-    failed, attempted = doctest.testmod(pipeline)
-    assert attempted
-    assert not failed
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -34,28 +34,39 @@ class BaseResult(ABC):
     _format: str | None = None
 
     def object_table(self, objects: Any, columns: Names = None) -> Table:
-        """Measure objects. `pandas.DataFrame` takes the table as it is.
+        """Measure the size, shape and intensity of each object.
 
         Parameters
         ----------
         objects : array, int or str
-            What `objects` gave, or the class whose objects to find with the usual options.
+            The labels that `objects` returned, or a class's number or name, to find its objects
+            with the default options.
         columns : list of str, optional
-            The columns or groups of them to compute, such as ["diameter", "feret"], or "all". By
+            The columns or groups of columns to compute, such as ["diameter", "feret"], or "all". By
             default, all but "embedding".
 
         Returns
         -------
         dict of arrays
             Row i is object i + 1. Lengths are physical where the pixel size is known.
+            `pandas.DataFrame` accepts it as it is.
         """
         with self._products(self._measuring(objects, columns), "objects-sums") as products:
             return products.table("objects")
 
     def size_summary(self, objects: Any) -> dict[str, Any]:
-        """The count of `objects`, their count per valid area or volume, and their D10, D50 and D90.
+        """Count the objects and summarise their size distribution.
 
-        See `mottle.size_summary`, which does the same for the objects of many images.
+        Parameters
+        ----------
+        objects : array, int or str
+            As in `object_table`.
+
+        Returns
+        -------
+        dict
+            The count, the count per valid area or volume, and D10, D50 and D90. The keys are those
+            of `mottle.size_summary`, which does the same for the objects of many images.
         """
         with self._products(self._measuring(objects, "diameter"), "objects-sums") as products:
             return products.sizes()[0]
@@ -72,24 +83,30 @@ class BaseResult(ABC):
         simplify: float = 0,
         overwrite: bool = False,
     ) -> dict[str, Path]:
-        """Write `directory/STEM.KIND.EXT` for each kind, as the command does, and give the paths.
+        """Write outputs as `directory/STEM.KIND.EXT`, as the command does.
 
         Parameters
         ----------
         directory : path
             The folder to write to.
         kinds : list of str, optional
-            Those of `mottle segment --save`. By default, what the command writes.
+            The kinds of output, named as for `mottle segment --save`. By default, those that the
+            command writes by default.
         objects, columns
-            As in `object_table`. The columns are those of every table and of polygons.
+            As in `object_table`. The columns apply to every table and to polygons.
         stem : str, optional
-            The start of each file's name: the input file's by default.
+            The start of each file's name. By default, the input file's name.
         format : {"png", "tif"}, optional
-            That of overlays and labels. Tiles and stacks are always saved as TIFF.
+            The format of overlays and label images. Tiles and stacks are always saved as TIFF.
         simplify : float
-            How far polygons may cut corners, roughly in pixels.
+            The tolerance for simplifying polygons, roughly in pixels.
         overwrite : bool
             Replace files that exist. Without it, they are an error.
+
+        Returns
+        -------
+        dict
+            The path that each kind was written to.
         """
         kinds = check_kinds(
             kinds or (),
@@ -138,18 +155,42 @@ class PlaneResult(BaseResult):
     def object_polygons(
         self, objects: Any, *, simplify: float = 0, columns: Names = None
     ) -> dict[str, Any]:
-        """`objects` as `polygons` gives regions, with these `columns` as their properties."""
+        """Trace the objects as a GeoJSON FeatureCollection.
+
+        Parameters
+        ----------
+        objects : array, int or str
+            As in `object_table`.
+        simplify, columns
+            As in `polygons`.
+        """
         return self._geojson("objects", self._measuring(objects, columns), simplify)
 
     def object_overlay(self, objects: Any) -> np.ndarray:
-        """(H, W, 3) uint8: the image, with each of `objects` outlined and washed in a colour."""
+        """Draw each object, outlined and tinted, on the image.
+
+        Parameters
+        ----------
+        objects : array, int or str
+            As in `object_table`.
+
+        Returns
+        -------
+        (H, W, 3) uint8 array
+        """
         from mottle.outputs.pictures.overlay import object_overlay_image
 
         with self._products(self._measuring(objects), "objects-overview") as products:
             return object_overlay_image(*products.shown("objects"))
 
     def class_polygons(self, *, simplify: float = 0) -> dict[str, Any]:
-        """One polygon for each connected patch of a class, as `polygons` gives regions."""
+        """Trace each connected patch of a class, as a GeoJSON FeatureCollection.
+
+        Parameters
+        ----------
+        simplify : float
+            As in `polygons`.
+        """
         from mottle.io.geojson import feature_collection
 
         check_number("simplify", simplify, least=0)
@@ -157,7 +198,7 @@ class PlaneResult(BaseResult):
             return feature_collection(products.class_polygons(simplify), self.model.class_colors)
 
     def class_overlay(self) -> np.ndarray:
-        """(H, W, 3) uint8: the image, with each class washed and outlined in its colour."""
+        """(H, W, 3) uint8: the image, with each class tinted and outlined in its colour."""
         from mottle.outputs.pictures.overlay import class_overlay_image
 
         with self._products(Measuring(), "classes-overview") as products:
@@ -165,7 +206,7 @@ class PlaneResult(BaseResult):
         return class_overlay_image(image, classes, self.model.class_colors)
 
     def class_table(self) -> Table:
-        """Each class's name, area and share of the valid pixels, as columns."""
+        """Each class's name, area and fraction of the valid pixels, as a dict of columns."""
         with self._products(Measuring()) as products:
             return products.class_table()
 

@@ -68,7 +68,7 @@ class Fitter:
         return cls(crops, options, None if strokes is None else legend)
 
     def fit(self) -> tuple[Modelling, ClassMaps]:
-        """What gives the model, and the first crop under it."""
+        """Return a function that builds the model, and the first crop's class maps."""
         options = self._options
         if self._legend is None:
             asked = options.n_classes, options.window, copy.deepcopy(options.rng), options.workers
@@ -84,7 +84,7 @@ class Fitter:
     def learn(
         self, marks: Sequence[Marks], legend: Legend, n_classes: int | None
     ) -> tuple[Modelling, StrokeCheck, Sequence[ClassMaps]]:
-        """What gives the model of each crop's marks, its check, and each crop under it."""
+        """Learn from marks: a function that builds the model, its check, and each crop's maps."""
         keys = np.flatnonzero(np.bincount(np.hstack([each.keys for each in marks]))).tolist()
         if not keys:
             raise MottleError("the strokes mark no valid pixel: all miss the image, or are masked")

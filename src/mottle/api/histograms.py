@@ -14,11 +14,24 @@ from mottle.methods.paper.method import Paper
 def window_histograms(
     image: Any, method: Paper | None = None, *, at: Any = None, **options: Any
 ) -> np.ndarray:
-    """The paper's feature vectors (n, D) float32: colour counts, then four of gradients.
+    """Compute the published method's features: local histograms of colour and gradients.
 
-    `at` (n, 2) gives pixels by row and column. By default they are all taken, in raster order,
-    which needs 4·D bytes for each: `segment` never does that. `method` holds the window and the
-    bins, and `options` are `segment`'s `mask`, `channel_axis` and `color`.
+    Parameters
+    ----------
+    image : (H, W[, C]) array, path or Image
+        Of any real dtype.
+    method : Paper, optional
+        The settings of the window and the bins.
+    at : (n, 2) int array, optional
+        The rows and columns of the pixels to describe. By default, every pixel in raster order,
+        which takes 4·D bytes for each.
+    **options
+        `mask`, `channel_axis` and `color`, as in `segment`.
+
+    Returns
+    -------
+    (n, D) float32 array
+        The colour histogram, then the four gradient histograms.
 
     Examples
     --------

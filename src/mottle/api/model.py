@@ -39,7 +39,9 @@ Opened = TypeVar("Opened", bound="Image | Scene")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `mottle.fit` found. A class is the same thing in every image that it segments.
+    """Fitted classes that can be applied to any number of images. `mottle.fit` makes one.
+
+    A class number means the same material in every image that the model segments.
 
     Attributes
     ----------
@@ -103,7 +105,7 @@ class Model:
 
     @property
     def window(self) -> int:
-        """The side of the histograms' window in pixels, given or chosen."""
+        """The side in pixels of the window over which texture is measured, given or chosen."""
         return self.classifier.window
 
     @property
@@ -147,11 +149,23 @@ class Model:
         min_size: int | None = None,
         workers: int | None = None,
     ) -> "Result | TiledResult | StackResult":
-        """Segment an image into this model's classes. The options are `mottle.segment`'s.
+        """Segment an image into this model's classes.
 
-        The image must have the bands, the colour meaning and (where both are known) the pixel
-        size of those that the model was fitted on. A class may be absent from it, and
-        `result.novelty` tells where it shows something that the model has never seen.
+        A class may be absent from the image. `result.novelty` shows where it has something that the
+        model has never seen.
+
+        Parameters
+        ----------
+        image : array, path, Image, Scene or Stack
+            It must have the bands, the colour meaning and (where both are known) the pixel size of
+            the images that the model was fitted on.
+        stack_axis, mask, channel_axis, n_regions, region_size, min_size, workers
+            As in `mottle.segment`.
+
+        Returns
+        -------
+        Result, TiledResult or StackResult
+            As from `mottle.segment`.
         """
         detail = Detail(n_regions, region_size, min_size)
         workers = count_workers(workers)
@@ -201,7 +215,13 @@ class Model:
         return JoinedMaps(maps, self.groups) if self.groups else maps
 
     def class_number(self, key: int | str) -> int:
-        """The number of the class that has this number or name."""
+        """Look up a class's number.
+
+        Parameters
+        ----------
+        key : int or str
+            The class's number or name. An unknown one raises `MottleError`.
+        """
         if isinstance(key, str | Integral) and not isinstance(key, bool):
             for number, name in enumerate(self.class_names, 1):
                 if key in (number, name):
@@ -212,11 +232,15 @@ class Model:
         )
 
     def stroke_table(self) -> Table:
-        """How well each class's strokes are learned, as columns: it shows where to draw more.
+        """Cross-validate the strokes, to show which classes need more of them.
 
-        Of a class's `marked` pixels, `missed` end in another class. `accuracy` is the share that
-        is right when each of its `strokes` is left out of the fit in turn, or NaN if it has only
-        one. Most of the errors go to the class `confused_with`, which is 0 if there are none.
+        Returns
+        -------
+        dict of arrays
+            One row for each class. `strokes` and `marked` count its strokes and their pixels, and
+            `missed` those pixels that end in another class. `accuracy` is the fraction that is
+            right when their strokes are left out of the fit, or NaN for a class with one stroke.
+            `confused_with` is the class that most errors go to, or 0 if there are none.
         """
         if self.check is None:
             raise MottleError("this model was not fitted on strokes")
@@ -225,10 +249,13 @@ class Model:
         return {"class": numbers, "name": np.array(self.class_names), **columns}
 
     def rename(self, names: Iterable[str] | Mapping[int | str, str]) -> "Model":
-        """A copy with named classes. The names reach tables, polygons and legends.
+        """Return a copy with named classes. The names appear in tables, polygons and legends.
 
-        Give one name for each class, or a mapping from some classes' numbers or names to their
-        new names, as in ``model.rename({1: "stroma", 3: "tumour"})``.
+        Parameters
+        ----------
+        names : list of str, or dict
+            One name for each class, or new names for some classes by their numbers or names, as in
+            `{1: "stroma", 3: "tumour"}`.
         """
         if isinstance(names, Mapping):
             changes = {self.class_number(key): name for key, name in names.items()}
@@ -238,10 +265,17 @@ class Model:
         return replace(self, names=tuple(names))
 
     def join(self, classes: Iterable[int | str], name: str | None = None) -> "Model":
-        """A copy in which some classes, given by number or name, are one.
+        """Return a copy in which several classes are merged into one.
 
-        Their memberships add up, and each pixel's class is the argmax of the sums. The joined
-        class takes the lowest of their numbers, and later classes move down to leave no gap.
+        Their memberships add up, and each pixel's class is the argmax of the sums. The joined class
+        takes the lowest of their numbers, and later classes move down to leave no gap.
+
+        Parameters
+        ----------
+        classes : list of int or str
+            Two or more classes, by number or name.
+        name : str, optional
+            The joined class's name. By default, the names of its parts with " + " between them.
         """
         listed = isinstance(classes, Iterable) and not isinstance(classes, str)
         parts = sorted({self.class_number(key) for key in classes}) if listed else []
@@ -258,7 +292,13 @@ class Model:
         return replace(self, groups=groups, names=tuple(names.values()), colors=colors)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a file for `mottle.load`. A failure leaves an older file intact."""
+        """Write the model to a file that `mottle.load` reads.
+
+        Parameters
+        ----------
+        path : path
+            The file, by convention `NAME.mottle`. A failure leaves an older file intact.
+        """
         model_file.save(vars(self), path)
 
     def _describe(
@@ -292,9 +332,16 @@ def _is_color(text: object) -> bool:
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote.
+    """Read a model that `Model.save` wrote. The file holds data only, and no code.
 
-    The file holds no code. One from an older Mottle is upgraded. One that is damaged, or from a
-    newer Mottle, raises `MottleError`.
+    Parameters
+    ----------
+    path : path
+        The model file. One from an older Mottle is upgraded as it is read.
+
+    Raises
+    ------
+    MottleError
+        If the file is damaged, or is from a newer Mottle.
     """
     return model_file.read(path, Model)

@@ -71,10 +71,10 @@ def segment(
     rng: int | np.random.Generator | None = 0,
     workers: int | None = None,
 ) -> "Result | TiledResult | StackResult":
-    """Segment an image into classes (kinds of stuff) and regions (connected things).
+    """Segment an image into classes (materials) and regions (connected areas).
 
-    This is `fit` on the one image, then `Model.segment`. A count or size of None means
-    "choose for me", and `result.model` tells what was chosen.
+    This is `fit` on the one image, then `Model.segment`. A count or size that is left as None is
+    chosen from the image, and `result.model` tells what was chosen.
 
     Parameters
     ----------

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from mottle.api.model import Model
 
 Modelling = Callable[[], "Model"]
-# Gives what gives a model, which classes need not wait for, and that model's view of one image.
+# Returns a function that builds the model (so classes need not wait for it), and one image's maps.
 Fitting = Callable[[], tuple[Modelling, ClassMaps]]
 Value = TypeVar("Value")
 
@@ -38,7 +38,15 @@ def done(value: Value) -> Value:
 
 
 class Result(PlaneResult):
-    """The classes and regions of one image. Arrays are 0 where the image is masked."""
+    """The classes and regions of one image, as `segment` returns them.
+
+    Each array is computed when it is first read, and is 0 where the image is masked.
+
+    Attributes
+    ----------
+    image : Image
+        The input, with its mask, pixel size and georeference.
+    """
 
     def __init__(
         self,
@@ -63,7 +71,7 @@ class Result(PlaneResult):
 
     @lazy
     def model(self) -> "Model":
-        """What was fitted, and what "choose for me" chose."""
+        """The fitted model, with the class count and window that were given or chosen."""
         return self._fitted[0]()
 
     @property
@@ -92,7 +100,11 @@ class Result(PlaneResult):
 
     @lazy
     def embedding(self) -> np.ndarray:
-        """(H, W, d) float32. Its first three channels make the detextured picture."""
+        """(H, W, d) float32: each pixel's features, reduced to a few dimensions.
+
+        The first three channels, shown as colours, make the "detextured" picture, in which each
+        texture is a flat colour.
+        """
         return self._maps.embedding
 
     @lazy
@@ -127,7 +139,7 @@ class Result(PlaneResult):
         return absorb_small(self.classes, least, self._workers)[0]
 
     def select(self, box: Any = None, *, inside: Any = None, outside: Any = None) -> np.ndarray:
-        """(H, W) bool: one object, from a box around it, clicks, or both.
+        """Select one object with a box around it, clicks, or both, as an (H, W) bool mask.
 
         Parameters
         ----------
@@ -142,7 +154,13 @@ class Result(PlaneResult):
         return select(self.hierarchy, box, inside, outside)
 
     def adjacency(self, regions: np.ndarray | None = None) -> Adjacency:
-        """Which of `regions` (by default, its own) touch, and each border's length and strength."""
+        """Build the region adjacency graph, with each border's length and strength.
+
+        Parameters
+        ----------
+        regions : (H, W) int array, optional
+            A cut of the hierarchy, or other labels. By default, `self.regions`.
+        """
         return self.hierarchy.adjacency(self.regions if regions is None else regions)
 
     def objects(
@@ -153,7 +171,7 @@ class Result(PlaneResult):
         min_size: int | None = None,
         keep_edge: bool = True,
     ) -> np.ndarray:
-        """The particles of one class, with no size given.
+        """Label the particles of one class, such as grains, pores or nuclei. No size is needed.
 
         Parameters
         ----------
@@ -191,20 +209,42 @@ class Result(PlaneResult):
         return part_class(inside, self._planes, splitting, self._workers)
 
     def region_table(self, regions: np.ndarray | None = None, columns: Names = None) -> Table:
-        """Size, shape, mean and class of each of `regions` (by default, its own), as columns.
+        """Measure the size, shape, intensity and class of each region.
 
-        `pandas.DataFrame` takes the table as it is. Lengths are physical where they are known.
-        `columns` chooses what to compute, as in `object_table`.
+        Parameters
+        ----------
+        regions : (H, W) int array, optional
+            The labels to measure, such as another cut of the hierarchy. By default, `self.regions`.
+        columns : list of str, optional
+            The columns to compute, as in `object_table`.
+
+        Returns
+        -------
+        dict of arrays
+            One row for each region. Lengths are physical where the pixel size is known.
+            `pandas.DataFrame` accepts it as it is.
         """
         return self._with_regions(regions, columns).table("regions")
 
     def polygons(
         self, regions: np.ndarray | None = None, *, simplify: float = 0, columns: Names = None
     ) -> dict[str, Any]:
-        """`regions` (by default, its own) as a GeoJSON FeatureCollection, with no gap between them.
+        """Trace the regions as polygons, with no gap or overlap between neighbours.
 
-        They are in pixels, or in longitude and latitude for a georeferenced image. `simplify` is
-        how far they may cut corners, roughly in pixels. `columns` are their properties.
+        Parameters
+        ----------
+        regions : (H, W) int array, optional
+            The labels to trace. By default, `self.regions`.
+        simplify : float
+            The tolerance for simplifying the outlines, roughly in pixels.
+        columns : list of str, optional
+            The measurements to store as properties, as in `object_table`.
+
+        Returns
+        -------
+        dict
+            A GeoJSON FeatureCollection, in pixels, or in longitude and latitude for a georeferenced
+            image.
         """
         from mottle.io.geojson import feature_collection
 
@@ -235,9 +275,18 @@ class Result(PlaneResult):
         return InMemory(self, Measuring(Columns.check(columns)), given)
 
     def overlay(self, regions: np.ndarray | None = None, *, tint: float = 0) -> np.ndarray:
-        """(H, W, 3) uint8: the image, with the outlines of `regions` (by default, its own).
+        """Draw the outlines of regions on the image.
 
-        `tint`, from 0 to 1, washes each class in its colour: try 0.3.
+        Parameters
+        ----------
+        regions : (H, W) int array, optional
+            The labels to outline. By default, `self.regions`.
+        tint : float
+            How strongly to tint each class in its colour, from 0 to 1. Try 0.3.
+
+        Returns
+        -------
+        (H, W, 3) uint8 array
         """
         regions = self.regions if regions is None else regions
         if not tint:

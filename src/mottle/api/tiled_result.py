@@ -27,13 +27,22 @@ if TYPE_CHECKING:
 
 
 class TiledResult(TiledMaps, PlaneResult):
-    """The classes and regions of a scene. Nothing is computed until it is asked for.
+    """The classes and regions of an image too large for memory, as lazy Dask arrays.
 
-    `classes`, `memberships`, `confidence`, `novelty` and `embedding` equal a `Result`'s, and any
-    part of them costs only the tiles under it. Any part of `regions` costs every tile, so store
-    or persist it. So does each table, and each call of `polygons` or `overlay`: `save` writes
-    several outputs for the cost of one. All run on the current Dask client, or else on threads.
-    Overlays show every few pixels of a scene that is over 2560 a side.
+    `classes`, `memberships`, `confidence`, `novelty` and `embedding` equal a `Result`'s, and a
+    slice of them computes only the tiles under it. Any slice of `regions` computes every tile, so
+    store or persist it. Each table, and each call of `polygons` or `overlay`, also computes every
+    tile: `save` writes several outputs in one pass.
+
+    Work runs on the current Dask client, or else on threads. Overlays are subsampled to at most
+    2560 pixels a side. There is no `hierarchy`, `select` or `adjacency`.
+
+    Attributes
+    ----------
+    model : Model
+        The fitted model.
+    image : Image
+        The input's shape and metadata, without its pixels.
     """
 
     model: "Model"
@@ -66,22 +75,46 @@ class TiledResult(TiledMaps, PlaneResult):
         min_size: int | None = None,
         keep_edge: bool = True,
     ) -> da.Array:
-        """`Result.objects`, as a lazy array. Any part of it costs every tile."""
+        """Label the particles of one class, as a lazy array. Any slice computes every tile.
+
+        Parameters
+        ----------
+        of, split, min_size, keep_edge
+            As in `Result.objects`.
+        """
         array = self.object_array(rule := self._rule(of, split, min_size, keep_edge))
         self._rules[array.name] = rule
         return array
 
     def region_table(self, *, columns: Names = None) -> Table:
-        """Size, shape, mean and class of each region, as `Result.region_table` gives them."""
+        """Measure the size, shape, intensity and class of each region.
+
+        Parameters
+        ----------
+        columns : list of str, optional
+            As in `Result.region_table`.
+        """
         with self._products(self._measuring(None, columns), "regions-sums") as done:
             return done.table("regions")
 
     def polygons(self, *, simplify: float = 0, columns: Names = None) -> dict[str, Any]:
-        """The regions as `Result.polygons` gives them, all in memory."""
+        """Trace the regions as a GeoJSON FeatureCollection, which is held in memory.
+
+        Parameters
+        ----------
+        simplify, columns
+            As in `Result.polygons`.
+        """
         return self._geojson("regions", self._measuring(None, columns), simplify)
 
     def overlay(self, *, tint: float = 0) -> np.ndarray:
-        """`Result.overlay`. Where regions are too small to outline, it shows the classes."""
+        """Draw the regions' outlines, or the classes if the regions are too small to outline.
+
+        Parameters
+        ----------
+        tint : float
+            As in `Result.overlay`.
+        """
         check_number("tint", tint, least=0, most=1)
         with self._products(Measuring(), "regions-overview") as done:
             return overlay_image(*done.layers(tint))

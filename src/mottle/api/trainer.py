@@ -1,4 +1,4 @@
-"""Learn from strokes again and again, as they are drawn, on images that are described once."""
+"""Interactive learning from strokes: features are computed once and reused for each new fit."""
 
 from functools import partial
 from typing import Any
@@ -21,10 +21,11 @@ from mottle.regions.detail import Detail
 
 
 class Trainer:
-    """Images with their features kept, so that each new set of strokes is learned quickly.
+    """Learn from strokes repeatedly as they are drawn, computing the features only once.
 
-    It gives what `segment` and `fit` give for the same strokes, but never warns of missed marks:
-    read `model.stroke_table()`. It holds the images whole, at 50 to 75 bytes a pixel.
+    It gives what `segment` and `fit` give for the same strokes, but never warns of marked pixels
+    that end in another class: read `model.stroke_table()`. It holds the images in memory, at 50 to
+    75 bytes a pixel.
 
     Parameters
     ----------
@@ -70,7 +71,13 @@ class Trainer:
     def fit(
         self, strokes: Any, n_classes: int | None = None, *, stroke_field: str | None = None
     ) -> Model:
-        """A model of these strokes, given as to `mottle.fit`. Earlier strokes are forgotten."""
+        """Fit a model on these strokes. Those of earlier calls are forgotten.
+
+        Parameters
+        ----------
+        strokes, n_classes, stroke_field
+            As in `mottle.fit`.
+        """
         return self._learn(strokes, n_classes, stroke_field, 0)[0]()
 
     def segment(
@@ -81,7 +88,15 @@ class Trainer:
         index: int = 0,
         stroke_field: str | None = None,
     ) -> Result:
-        """`fit`, and the result for image number `index`, counted from 0."""
+        """Fit a model on these strokes, and segment one of the images with it.
+
+        Parameters
+        ----------
+        strokes, n_classes, stroke_field
+            As in `mottle.fit`.
+        index : int
+            The image to segment, counted from 0.
+        """
         check_whole("index", index, least=0, most=len(self.images) - 1)
         fitted, options = self._learn(strokes, n_classes, stroke_field, index), self._options
         image, planes = self.images[index], self._fitter.planes[index]

@@ -118,7 +118,22 @@ def fuzzy_cmeans(
 def fuzzy_memberships(
     points: Any, centers: Any, *, m: float = 2.0, workers: int | None = None
 ) -> np.ndarray:
-    """Memberships (n, K) float32 of points (n, d) in clusters with given centres (K, d)."""
+    """Compute the fuzzy c-means memberships of points in clusters whose centres are given.
+
+    Parameters
+    ----------
+    points : (n, d) array
+        The points, one to a row.
+    centers : (K, d) array
+        The clusters' centres.
+    m, workers
+        As in `fuzzy_cmeans`.
+
+    Returns
+    -------
+    (n, K) float32 array
+        Each row sums to 1.
+    """
     centers, workers = as_points(centers, "centers"), count_workers(workers)
     points = as_points(points, dimensions=centers.shape[1])
     check_number("m", m, above=1)

@@ -50,7 +50,13 @@ class Georeference:
         return (axis.unit_name, axis.unit_conversion_factor) if axis else ("unknown", 1.0)
 
     def to_map(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Map x and y of points in the image, whose top left corner is (0, 0)."""
+        """Convert image coordinates to the map's x and y.
+
+        Parameters
+        ----------
+        rows, columns : array
+            Positions in pixels, with the image's top left corner at (0, 0).
+        """
         if self.control_points:
             with self._polynomial() as polynomial:
                 return polynomial.xy(rows, columns, offset="ul")

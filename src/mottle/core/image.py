@@ -21,7 +21,15 @@ NO_VALID_PIXEL = "the image has no valid pixel: all are masked, transparent or n
 
 @dataclass(frozen=True)
 class PixelSize:
-    """The height and width of a pixel. Files give "µm", or on a map "m", "ft" or "degree"."""
+    """The physical size of a pixel.
+
+    Attributes
+    ----------
+    y, x : float
+        Its height and width.
+    unit : str
+        Files give "µm", or on a map "m", "ft" or "degree".
+    """
 
     y: float
     x: float
@@ -34,7 +42,7 @@ class PixelSize:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Pixels with their meaning.
+    """An image with its mask, colour meaning, pixel size and georeference.
 
     Attributes
     ----------
@@ -98,7 +106,13 @@ class Image:
     def crop(
         self, top: int | None, left: int | None, bottom: int | None, right: int | None
     ) -> "Image":
-        """A view of rows `top:bottom` and columns `left:right` that keeps its place on the map."""
+        """Return a view of part of the image, which keeps its place on the map.
+
+        Parameters
+        ----------
+        top, left, bottom, right : int or None
+            Rows `top:bottom` and columns `left:right`.
+        """
         height, width = self.shape
         rows, columns = range(height)[top:bottom], range(width)[left:right]
         reach = [max(abs(end or 0) for end in ends) for ends in ((top, bottom), (left, right))]

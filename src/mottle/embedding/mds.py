@@ -19,7 +19,15 @@ _PIECE_DISTANCES = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class LandmarkEmbedding:
-    """Landmarks (L, D), and positions (L, d) whose distances match theirs."""
+    """A fitted metric MDS, as `fit_mds` returns it.
+
+    Attributes
+    ----------
+    landmarks : (L, D) array
+        The sampled points.
+    positions : (L, d) array
+        Their embedded positions, whose distances approximate those between the landmarks.
+    """
 
     landmarks: np.ndarray
     positions: np.ndarray
@@ -30,7 +38,21 @@ class LandmarkEmbedding:
             raise MottleError("the embedding must have one position for each landmark")
 
     def transform(self, points: Any, *, steps: int = 8, workers: int | None = None) -> np.ndarray:
-        """Place points (n, D) by `steps` of conjugate gradient. Each depends on itself alone."""
+        """Embed points. Each point's position is independent of the others in the batch.
+
+        Parameters
+        ----------
+        points : (n, D) array
+            The points, one to a row.
+        steps : int
+            The steps of conjugate gradient on each point's stress against the landmarks.
+        workers : int, optional
+            The number of threads: all cores by default.
+
+        Returns
+        -------
+        (n, d) array
+        """
         points, workers = (
             as_points(points, dimensions=self.landmarks.shape[1]),
             count_workers(workers),
@@ -61,11 +83,24 @@ def fit_mds(
     max_iter: int = 200,
     rng: int | np.random.Generator | None = 0,
 ) -> LandmarkEmbedding:
-    """Embed a random sample of points (n, D) so as to minimise the stress of all its pairs.
+    """Fit metric multidimensional scaling (MDS) on a random sample of the points.
 
-    The result's `transform` places any points, in time and memory that grow with their number.
-    More landmarks give a lower stress; the time grows with their square here, and in proportion
-    in `transform`. Conjugate gradient stops when the stress falls by less than `tol` of itself.
+    It minimises the stress of all pairs in the sample. The result's `transform` then embeds any
+    points, in time and memory proportional to their number.
+
+    Parameters
+    ----------
+    points : (n, D) array
+        The points, one to a row.
+    n_components : int
+        The dimensions of the embedding.
+    n_landmarks : int
+        The sample's size. More landmarks give a lower stress. The time grows with their square
+        here, and in proportion in `transform`.
+    tol, max_iter
+        Stop when the stress falls by less than this fraction, or after this many iterations.
+    rng : int, numpy.random.Generator or None
+        The seed for sampling.
 
     Examples
     --------

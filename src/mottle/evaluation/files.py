@@ -20,7 +20,15 @@ _HDF5_VERSION = 2
 
 
 def read_maps(path: str | Path, *, by_color: bool = False) -> list[np.ndarray]:
-    """The label maps in a BSDS `.mat` file, a `.seg` file, a `.npy` file or a label image."""
+    """Read every label map in a file, as a list.
+
+    Parameters
+    ----------
+    path : path
+        A BSDS `.mat` file, a `.seg` file, a `.npy` file or a label image.
+    by_color : bool
+        As in `mottle.read_labels`.
+    """
     path = Path(path)
     if path.suffix.lower() == ".mat":
         return _read_mat(path)

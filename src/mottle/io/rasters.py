@@ -27,10 +27,19 @@ def write_labels(
     like: Image | None = None,
     names: Sequence[str] = (),
 ) -> None:
-    """Write (H, W) labels so that `read_labels` gives them back exactly.
+    """Write a label image that `read_labels` reads back exactly.
 
-    A ".png" shows each label in its own colour. A ".tif" holds plain integers, with 0 as nodata.
-    `like` gives the pixel size and the georeference. `names` name labels 1, 2, …
+    Parameters
+    ----------
+    path : path
+        A ".png" shows each label in its own colour. A ".tif" holds plain integers, with 0 as
+        nodata.
+    labels : (H, W) int array
+        The labels to write.
+    like : Image, optional
+        The image whose pixel size and georeference the file takes.
+    names : list of str, optional
+        The names of labels 1, 2, …
     """
     labels = np.asarray(labels)
     if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "biu" or labels.min() < 0:

@@ -74,11 +74,18 @@ def read_labels(
 ) -> np.ndarray:
     """Read a label image as upright (H, W) integers.
 
-    Grey values, palette indices and Mottle's own files give their exact numbers. A picture with
-    one colour a class gives 0 for black, then 1, 2, … in the order of the colours' RGB values.
+    Grey values, palette indices and Mottle's own files give their exact numbers. A picture with one
+    colour for each class gives 0 for black, then 1, 2, … in the order of the RGB values.
 
-    With `by_color`, a colour has the same number in every file, with a palette or without: a grey
-    has its value, and any other colour 0x1RRGGBB. Mottle's own files keep their numbers.
+    Parameters
+    ----------
+    path : path
+        The label file.
+    page : int, optional
+        The page to read, from 1, if the file has several.
+    by_color : bool
+        Give a colour the same number in every file, with a palette or without: a grey has its
+        value, and any other colour 0x1RRGGBB. Mottle's own files keep their numbers.
     """
     with naming(path):
         return labels_of(open_source(path, page).load(), by_color=by_color)

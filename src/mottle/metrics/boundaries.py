@@ -16,12 +16,14 @@ _STEPS_BETWEEN_LEVELS = 99
 
 @dataclass(frozen=True)
 class BoundaryScores:
-    """Counts of boundary pixels. Those of several images add up with `+`.
+    """Boundary precision and recall, with their pixel counts. Several images' add up with `+`.
 
     Attributes
     ----------
-    n_right, n_drawn : our pixels that match one of some truth, and all of ours.
-    n_found, n_true : the truths' pixels that match one of ours, and all of theirs.
+    n_right, n_drawn : int
+        The predicted boundary pixels that match some truth, and all the predicted ones.
+    n_found, n_true : int
+        The true boundary pixels that are matched, and all the true ones.
     """
 
     n_right: int = 0
@@ -31,17 +33,17 @@ class BoundaryScores:
 
     @property
     def precision(self) -> float:
-        """The share of our boundary that somebody drew; 0 if we have none."""
+        """The fraction of predicted boundary pixels that match some truth; 0 if there are none."""
         return self.n_right / max(self.n_drawn, 1)
 
     @property
     def recall(self) -> float:
-        """The share of the true boundaries that we drew; 0 if there are none."""
+        """The fraction of true boundary pixels that are matched; 0 if there are none."""
         return self.n_found / max(self.n_true, 1)
 
     @property
     def f(self) -> float:
-        """Their harmonic mean."""
+        """The F-measure: the harmonic mean of precision and recall."""
         return float(_harmonic_mean(self.precision, self.recall))
 
     def __add__(self, other: "BoundaryScores") -> "BoundaryScores":
@@ -54,14 +56,18 @@ class BoundaryScores:
 
 @dataclass(frozen=True)
 class BoundarySummary:
-    """A set's F-measure over the levels of its hierarchies.
+    """A data set's boundary F-measure over the levels of its hierarchies.
 
     Attributes
     ----------
-    ods : at the level that is best for the set.
-    ods_index : that level's place from 0. As in the benchmark, it may lie between two.
-    ois : with each image at its own best level.
-    curve : the set's scores at each level.
+    ods : float
+        The F-measure at the one level that is best for the whole set.
+    ods_index : float
+        That level's index, from 0. As in the Berkeley benchmark, it may lie between two levels.
+    ois : float
+        The F-measure with each image at its own best level.
+    curve : tuple of BoundaryScores
+        The set's scores at each level.
     """
 
     ods: float
@@ -73,11 +79,19 @@ class BoundarySummary:
 def score_boundaries(
     labels: Any, truths: Any, *, tolerance: float = 0.0075, ignore: int | None = None
 ) -> BoundaryScores:
-    """Match the borders of a label map, pixel to pixel, with those of one true map or several.
+    """Compute the Berkeley benchmark's boundary precision, recall and F-measure.
 
-    Matched pixels are at most `tolerance` times the image's diagonal apart. Pixels with the true
-    label `ignore` make no border. To score many maps, wrap the truths in `Truths` once.
+    Parameters
+    ----------
+    labels, truths
+        As in `score`.
+    tolerance : float
+        The greatest distance between matched pixels, as a fraction of the image's diagonal.
+    ignore : int, optional
+        A true label whose pixels make no boundary.
 
+    Examples
+    --------
     >>> score_boundaries([[1, 2, 2, 2]], [[1, 2, 2, 3]])
     <BoundaryScores: precision 1.0000, recall 0.5000, F 0.6667>
     """
@@ -95,7 +109,13 @@ def score_boundaries(
 
 
 def summarize_boundaries(images: Iterable[Sequence[BoundaryScores]]) -> BoundarySummary:
-    """ODS and OIS from each image's scores at the same levels, in order."""
+    """Compute a data set's ODS and OIS F-measures.
+
+    Parameters
+    ----------
+    images : iterable of lists of BoundaryScores
+        For each image, its scores at the same levels, in order.
+    """
     table = [list(levels) for levels in images]
     if len({len(levels) for levels in table}) != 1 or not table[0]:
         raise MottleError("give one image or more, each with scores at the same number of levels")

@@ -18,10 +18,15 @@ Confusion: TypeAlias = Counter[tuple[int, int]]
 
 @dataclass(frozen=True)
 class ClassScores:
-    """Figures under the one-to-one matching of classes to true classes that gets most pixels right.
+    """Scores under the one-to-one matching of classes that gets the most pixels right.
 
-    `accuracy` is the share of right pixels. `mean_iou` averages over every true class in the
-    image, however small; one that is left unmatched counts as 0.
+    Attributes
+    ----------
+    accuracy : float
+        The fraction of pixels that are right.
+    mean_iou : float
+        The mean intersection over union of the true classes in the image, however small. A class
+        that is left unmatched counts as 0.
     """
 
     accuracy: float
@@ -29,9 +34,14 @@ class ClassScores:
 
 
 def score_classes(labels: Any, truths: Any, *, ignore: int | None = None) -> ClassScores:
-    """Score a class map against one true map, or as the mean over several.
+    """Compute a class map's accuracy and mean IoU, after matching its classes to the true ones.
 
-    Pixels with the true label `ignore` count in neither figure, nor in the matching.
+    Parameters
+    ----------
+    labels, truths
+        As in `score`. With several truths, the scores are averaged.
+    ignore : int, optional
+        A true label whose pixels count in neither the scores nor the matching.
     """
     truths = as_truths(truths, ignore)
     overlap = truths.overlap(truths.checked(labels))
@@ -39,18 +49,31 @@ def score_classes(labels: Any, truths: Any, *, ignore: int | None = None) -> Cla
 
 
 def class_accuracy(labels: Any, truths: Any, *, ignore: int | None = None) -> float:
-    """The share of pixels that are right under the best one-to-one matching of classes."""
+    """The share of pixels that are right under the best one-to-one matching of classes.
+
+    Parameters
+    ----------
+    labels, truths, ignore
+        As in `score_classes`.
+    """
     return score_classes(labels, truths, ignore=ignore).accuracy
 
 
 def score_together(
     labels: Iterable[Any], truths: Iterable[Any], *, ignore: int | None = None
 ) -> ClassScores:
-    """Score a set's class maps under one matching, on the sum of their confusion tables.
+    """Score a data set's class maps under one matching, on the sum of their confusion matrices.
 
-    `labels` and `truths` have one entry for each image, and may be generators. In both, a number
-    must mean the same class in every image.
+    Parameters
+    ----------
+    labels, truths : iterable of (H, W) int arrays
+        One entry for each image; generators are fine. In both, a number must mean the same class in
+        every image.
+    ignore : int, optional
+        As in `score_classes`.
 
+    Examples
+    --------
     >>> score_together([[[1, 2]], [[2, 1]]], [[[1, 2]], [[1, 2]]]).accuracy
     0.5
     """

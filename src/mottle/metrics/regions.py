@@ -15,16 +15,22 @@ from mottle.metrics.truths import Truths, as_truths
 
 @dataclass(frozen=True)
 class Scores:
-    """One segmentation's figures, each averaged over the truths.
+    """One segmentation's region metrics, each averaged over the truths.
 
     Attributes
     ----------
-    pri : probabilistic Rand index, 0..1; higher is better.
-    voi : variation of information in bits; lower is better.
-    gce : global consistency error, 0..1; lower is better.
-    covering : the true regions' best intersection over union, by area; higher is better.
-    n_regions : the number of distinct labels on the scored pixels.
-    weight : the scored pixels of all truths, by which the Berkeley benchmark pools covering.
+    pri : float
+        The probabilistic Rand index, from 0 to 1. Higher is better.
+    voi : float
+        The variation of information in bits. Lower is better.
+    gce : float
+        The global consistency error, from 0 to 1. Lower is better.
+    covering : float
+        Each true region's best intersection over union, weighted by its area. Higher is better.
+    n_regions : int
+        The number of distinct labels on the scored pixels.
+    weight : int
+        The scored pixels of all truths, by which the Berkeley benchmark pools covering.
     """
 
     pri: float
@@ -43,7 +49,17 @@ class Scores:
 
 @dataclass(frozen=True)
 class Summary:
-    """A set's figures: means over its images, but for covering, which is pooled over all truths."""
+    """A data set's region metrics.
+
+    Attributes
+    ----------
+    pri, voi, gce, n_regions : float
+        The means over the images.
+    covering : float
+        Pooled over the scored pixels of all truths, as in the Berkeley benchmark.
+    images : tuple of Scores
+        Each image's scores.
+    """
 
     pri: float
     voi: float
@@ -59,12 +75,19 @@ class Summary:
 
 
 def score(labels: Any, truths: Any, *, ignore: int | None = None) -> Scores:
-    """Score a label map against one true map, or several.
+    """Compute PRI, VoI, GCE, covering and BDE of a label map against one truth or several.
 
-    Labels are any integers, 0 included, and are not split into connected pieces. To score many
-    maps against the same truths, wrap those in `Truths` once. Pixels with the true label `ignore`
-    count in no figure.
+    Parameters
+    ----------
+    labels : (H, W) int array
+        Any integers, 0 included. They are not split into connected pieces.
+    truths : (H, W) int array, list of them, or Truths
+        The true segmentations. To score many maps against the same ones, wrap them in `Truths`.
+    ignore : int, optional
+        A true label whose pixels are not scored, such as 0 for unlabelled.
 
+    Examples
+    --------
     >>> score([[1, 1], [2, 2]], [[7, 7], [0, 0]]).pri
     1.0
     """
@@ -76,9 +99,18 @@ def score(labels: Any, truths: Any, *, ignore: int | None = None) -> Scores:
 def score_cuts(
     leaves: Any, numberings: Iterable[np.ndarray], truths: Any, *, ignore: int | None = None
 ) -> list[Scores]:
-    """`[score(numbers[leaves], truths) for numbers in numberings]`, with one pass over the pixels.
+    """Score many cuts of one hierarchy, with a single pass over the pixels.
 
-    For a `Hierarchy`, pass its `leaves` and what its `number_leaves` gives for each cut.
+    It equals `[score(numbers[leaves], truths) for numbers in numberings]`.
+
+    Parameters
+    ----------
+    leaves : (H, W) int array
+        The finest labels, such as `Hierarchy.leaves`.
+    numberings : iterable of int arrays
+        For each cut, a look-up table from each value of `leaves` to its region.
+    truths, ignore
+        As in `score`.
     """
     truths = as_truths(truths, ignore)
     leaves = truths.checked(leaves)
@@ -90,7 +122,13 @@ def score_cuts(
 
 
 def summarize(scores: Iterable[Scores]) -> Summary:
-    """Combine the scores of a set's images as the Berkeley benchmark does."""
+    """Combine the scores of a set's images as the Berkeley benchmark does.
+
+    Parameters
+    ----------
+    scores : iterable of Scores
+        One for each image.
+    """
     images = tuple(scores)
     if not images:
         raise MottleError("there are no scores to summarize")

@@ -17,9 +17,14 @@ _NEIGHBORS = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:
 
 
 class Truths:
-    """One label map, or several of one shape. It keeps what BDE and the F-measure need of them.
+    """True segmentations, prepared once so that many maps can be scored against them quickly.
 
-    Pixels with the label `ignore` are not scored, and a map of nothing else is dropped.
+    Parameters
+    ----------
+    truths : (H, W) int array, or list of them
+        One label map, or several of one shape.
+    ignore : int, optional
+        A label whose pixels are not scored. A map that holds nothing else is dropped.
     """
 
     def __init__(self, truths: Any, *, ignore: int | None = None) -> None:

@@ -44,7 +44,13 @@ class Adjacency:
         return cls(ends[order] + 1, length[order], strength[order], n_regions)
 
     def to_scipy(self, weight: Literal["length", "strength"] = "length") -> "csr_array":
-        """A symmetric sparse matrix, in which region r is row r − 1, as in `region_table`."""
+        """Convert to a symmetric sparse matrix, in which region r is row r − 1.
+
+        Parameters
+        ----------
+        weight : {"length", "strength"}
+            What the matrix's entries hold.
+        """
         from scipy.sparse import csr_array
 
         if weight not in ("length", "strength"):

@@ -69,12 +69,27 @@ class Hierarchy:
         level: float | None = None,
         min_size: int | None = None,
     ) -> np.ndarray:
-        """Label the image at one level of detail, 1..R in the order of the lowest leaves.
+        """Label the image at one level of detail.
 
-        Give at most one of `n_regions`, `region_size` and `level` (merges at or below it are
-        made). The mask and connectivity come first, then `min_size`, then the count, which is
-        otherwise exact up to `n_leaves`. `region_size` is the scale of the things, as in `segment`,
-        if the hierarchy was built with one. If not, it can only set the mean area, in pixels.
+        Give at most one of `n_regions`, `region_size` and `level`. The mask and connectivity take
+        priority, then `min_size`, then the count.
+
+        Parameters
+        ----------
+        n_regions : int, optional
+            The number of regions, which is exact up to `n_leaves`.
+        region_size : int, optional
+            The typical area of the things to find, as in `segment`, if the hierarchy was built with
+            one. If not, it sets the regions' mean area in pixels.
+        level : float, optional
+            From 0 to 1. Merges at or below this height are made.
+        min_size : int, optional
+            The least area of a region in pixels.
+
+        Returns
+        -------
+        (H, W) int32 array
+            Regions 1..R, in the order of their lowest leaves, and 0 where masked.
         """
         detail = Detail(n_regions, region_size, min_size)
         numbers = self.number_leaves(detail, level)
@@ -114,9 +129,13 @@ class Hierarchy:
         return strength
 
     def adjacency(self, regions: np.ndarray | None = None) -> Adjacency:
-        """Which of `regions` (by default, the default cut's) touch, and their borders.
+        """Build the region adjacency graph, with each border's length and strength.
 
-        They may be any cut, `leaves`, or other labels of the image that are 0 where it is masked.
+        Parameters
+        ----------
+        regions : (H, W) int array, optional
+            Any cut, `leaves`, or other labels that are 0 where the image is masked. By default, the
+            default cut.
         """
         regions = self.cut() if regions is None else check_labels(regions, self.leaves)
         pairs, spots = list_pairs(regions)

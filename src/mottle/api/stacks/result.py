@@ -35,12 +35,19 @@ _MOST_HELD_VALUES = 2_000_000_000
 
 
 class StackResult(BaseResult):
-    """The classes of a stack's slices, under one model. Nothing is computed until it is asked for.
+    """The classes of a volume or a time series under one model, computed on demand.
 
-    Maps are ([T,] Z, H, W[, ...]) with the slices first, wherever the input had them. Those of a
-    Dask array are lazy. Others are held in memory once read, while tables and `save` hold only a
-    few slices. Each of them reads the stack again, so `save` is the way to get several.
-    `result[z]` is one slice's `Result`.
+    Arrays have the shape `([T,] Z, H, W[, ...])`, with the slices first wherever the input had
+    them. For a Dask input they are lazy. Otherwise they are held in memory once read, while tables
+    and `save` hold only a few slices at a time. Each array or table reads the stack again, so use
+    `save` to get several in one pass. `result[z]` is one slice's `Result`.
+
+    Attributes
+    ----------
+    model : Model
+        The fitted model.
+    stack : Stack
+        The input.
     """
 
     _is_stack, _format = True, "tif"
@@ -122,12 +129,18 @@ class StackResult(BaseResult):
             return done.class_table()
 
     def slice_table(self) -> Table:
-        """`class_table` for each slice in turn, after its "frame" or "slice", counted from 1."""
+        """`class_table` for each slice, with a "frame" or "slice" column that counts from 1."""
         with self._products(Measuring()) as done:
             return done.slice_table()
 
     def region_table(self, *, columns: Names = None) -> Table:
-        """Each slice's `Result.region_table` in turn, after its "frame" or "slice"."""
+        """Measure each slice's regions, with a "frame" or "slice" column that counts from 1.
+
+        Parameters
+        ----------
+        columns : list of str, optional
+            As in `Result.region_table`.
+        """
         with self._products(self._measuring(None, columns), "regions-sums") as done:
             return done.table("regions")
 

@@ -30,7 +30,7 @@ _PROBES = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stack:
-    """Slices that stay where they are until one is read. `mottle.open_stack` makes one."""
+    """A volume or a time series whose slices are read on demand. See `mottle.open_stack`."""
 
     slices: Slices
     mask: Any = None
@@ -46,12 +46,12 @@ class Stack:
 
     @property
     def name(self) -> str:
-        """That of its file or folder."""
+        """The name of its file or folder."""
         return self.slices.name
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """([T,] Z, H, W): the shape of its classes."""
+        """`([T,] Z, H, W)`, without the channels."""
         return self.layout.shape + self.blank.shape
 
     @property
