@@ -69,7 +69,7 @@ def open_strokes(
         raise MottleError("a field names the classes of shapes, but these strokes are pixels")
     if not isinstance(source, str | os.PathLike | Source):
         raster = from_tensor(source) if hasattr(source, "shape") else np.asarray(source)
-        return _on_image(raster, image, _numbers)
+        return _on_image(raster, image, class_numbers)
     with naming(source):
         stored = source if isinstance(source, Source) else open_source(source)
         if stored.lossy:
@@ -84,7 +84,7 @@ def open_strokes(
             found = place.to_pixels(*own.to_map(*corners), own.crs, image.shape)
             if not np.allclose(found, corners, atol=0.5):
                 raise MottleError(f"on the map, it is not on the grid of {image.name}")
-        return _on_image(raster, image, _numbers if is_huge else np.asarray)
+        return _on_image(raster, image, class_numbers if is_huge else np.asarray)
 
 
 def _on_image(raster: Any, image: Image, to_keys: Callable[[np.ndarray], np.ndarray]) -> Strokes:
@@ -96,7 +96,8 @@ def _on_image(raster: Any, image: Image, to_keys: Callable[[np.ndarray], np.ndar
     return Strokes(raster, list(squares(image.shape, _BLOCK)), to_keys)
 
 
-def _numbers(values: np.ndarray) -> np.ndarray:
+def class_numbers(values: np.ndarray) -> np.ndarray:
+    """The values of marks as int32, if all can be those of classes."""
     if values.dtype.kind not in "biuf":
         raise MottleError(f"strokes must be whole numbers, not {values.dtype}")
     wrong = (values < 0) | (values > MOST_CLASSES)
@@ -179,7 +180,7 @@ def _read_picture(stored: Source, legend: Legend) -> np.ndarray:
     if is_colored:
         keys = list(map(legend.color, colors.tolist()))
     else:
-        keys = list(map(legend.index, _numbers(values).tolist()))
+        keys = list(map(legend.index, class_numbers(values).tolist()))
     out = np.zeros(shown.shape, np.int32)
     np.put(out, places, np.array(keys, np.int32)[owners])
     return out
