@@ -5,6 +5,7 @@ import io
 import json
 import shlex
 import shutil
+import sys
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -143,6 +144,35 @@ def viewer():
         return rgb(io.BytesIO(page.screenshot()))
 
 
+def plugin():
+    sys.path.append(str(DOCS.parent / "tests" / "plugin"))
+    from screen import start_screen
+    from user import User
+
+    start_screen(Path.cwd())
+    PIL.Image.fromarray(data.coins()).save("coins.png")
+    user = User("coins.png")
+    lines = {
+        "cloth": [(12, 20, 16, 150), (90, 230, 92, 360), (228, 30, 228, 160), (295, 200, 295, 360)],
+        "coin": [
+            (45, 35, 63, 55),
+            (115, 260, 130, 282),
+            (252, 162, 272, 184),
+            (260, 350, 275, 366),
+        ],
+    }
+    for number, (name, own) in enumerate(lines.items(), 1):
+        user.name_class(number, name)
+        for line in own:
+            user.paint(number, line[:2], line[2:])
+    user.pick(user.panel.objects.classes, "coin")
+    user.screen.grabFramebuffer()
+    user.settle()
+    picture = user.viewer.screenshot(canvas_only=False, flash=False)[..., :3]
+    user.close()
+    return picture
+
+
 def run_example(word):
     """Run the command in gallery.md that names `word`, so that its picture is true to it."""
     lines = (DOCS / "gallery.md").read_text(encoding="utf-8").splitlines()
@@ -181,7 +211,7 @@ def rgb(file):
 if __name__ == "__main__":
     (DOCS / "images").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for draw in (hero, photograph, micrographs, strokes, scene, viewer):
+        for draw in (hero, photograph, micrographs, strokes, scene, viewer, plugin):
             path = DOCS / f"images/{draw.__name__}.jpg"
             PIL.Image.fromarray(draw()).save(path, quality=76, optimize=True)
             print(f"{path}: {path.stat().st_size // 1000} kB")

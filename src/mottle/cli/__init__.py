@@ -27,6 +27,7 @@ app.command(
 app.command("mottle.cli.models:fit", name="fit", help="Fit one model on images, and save it.")
 app.command("mottle.cli.evaluate:evaluate", name="evaluate", help="Score against true labels.")
 app.command("mottle.cli.models:model", name="model", help="Show, name or join a model's classes.")
+app.command("mottle.cli.paint:paint", name="paint", help="Paint your own classes in napari.")
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

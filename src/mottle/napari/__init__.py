@@ -1,0 +1,1 @@
+"""The napari plugin. Only napari and `mottle paint` import it."""

@@ -1,0 +1,53 @@
+"""The manifest, and `mottle paint`."""
+
+import subprocess
+import sys
+from importlib.resources import files
+
+import PIL.Image
+import pytest
+
+from mottle.cli import run
+
+PAINT = """
+import napari
+from qtpy.QtCore import QTimer
+from mottle.cli import run
+
+def look():
+    viewer = napari.current_viewer()
+    print([layer.name for layer in viewer.layers], list(viewer.window.dock_widgets))
+    viewer.close()
+
+napari_run = napari.run
+napari.run = lambda: (QTimer.singleShot(0, look), napari_run())
+raise SystemExit(run(["paint", "."]))
+"""
+
+
+def test_the_manifest_is_valid_and_installed():
+    npe2 = pytest.importorskip("npe2")
+    manifest = npe2.PluginManifest.from_distribution("mottle")
+    manifest.validate_imports()
+    source = npe2.PluginManifest.from_file(files("mottle.napari") / "napari.yaml")
+    assert manifest.contributions == source.contributions
+
+
+def test_paint_opens_napari_with_the_images(screen, tmp_path, stripes):
+    for name in "ab":
+        PIL.Image.fromarray(stripes).save(tmp_path / f"{name}.png")
+    printed = subprocess.check_output([sys.executable, "-c", PAINT], cwd=tmp_path, timeout=600)
+    assert printed.decode().startswith("['a.png', 'b.png'] ['Segment and paint")
+
+
+@pytest.mark.parametrize("missing", ["napari", "qtpy.QtWidgets"])
+def test_paint_says_what_to_install(monkeypatch, capsys, missing):
+    monkeypatch.setitem(sys.modules, missing, None)
+    assert run(["paint", "a.png"]) == 1
+    assert 'pip install "mottle[napari]"' in capsys.readouterr().err
+
+
+def test_paint_reports_a_missing_file_before_it_opens_a_window(capsys):
+    pytest.importorskip("napari")
+    assert run(["paint", "absent.png"]) == 1
+    assert "absent.png" in capsys.readouterr().err
