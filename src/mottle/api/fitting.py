@@ -50,7 +50,7 @@ class Fitter:
 
         legend = Legend()
         pairs, is_lone = pair_with_strokes(images, strokes, field, legend)
-        # Classes with no strokes, and the exposures of several images, are judged all over them.
+        # Sample the whole image too if some classes have no strokes, or exposures must be compared.
         crops = sample_images(pairs, lambda n: not is_lone or (options.n_classes or 0) > n)
         return cls(crops, options, legend)
 

@@ -27,7 +27,7 @@ def whole_marks(image: Image, strokes: "Strokes | None", source: int) -> Marks:
 
 
 def touched_squares(strokes: "Strokes", shape: tuple[int, int]) -> tuple[list[np.ndarray], int]:
-    """The corners of the squares that hold marks, and the number of classes, which take turns."""
+    """The corners of the squares that hold marks, interleaved by class, and the class count."""
     found, pitch = [np.zeros(0, int)], -(-shape[1] // _SQUARE)
     total = pitch * -(-shape[0] // _SQUARE)
     for block in strokes.blocks:

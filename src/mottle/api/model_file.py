@@ -29,7 +29,7 @@ Built = TypeVar("Built")
 
 FORMAT = "mottle model"
 VERSION = 2
-# A hundred times a large model. It bounds the memory that loading takes.
+# The largest file that is loaded, which bounds memory. It is 100 times a large model.
 MOST_BYTES = 64 * 2**20
 # Each recipe's classifier, and its method's settings. Only those in use are imported.
 RECIPES = {
@@ -175,7 +175,7 @@ def _encode(value: Any) -> Any:
 
 
 def _decode(value: Any, name: str) -> Any:
-    """An array's values come from the file's own bytes, so no stated shape can allocate more."""
+    """Decode a value. An array's size comes from its bytes, so a false shape cannot allocate."""
     if not isinstance(value, dict):
         return value
     if value["dtype"] not in _DTYPES:

@@ -61,7 +61,7 @@ class FitOptions:
         check_count("window", window, most=method.most_window)
         if not isinstance(color, str) or color not in ("auto", "srgb", "bands"):
             raise MottleError(f'color must be "auto", "srgb" or "bands", not {color!r}')
-        # The fit may run later, so it keeps the generator's state, and the caller's moves on.
+        # The fit may run later, so copy the generator's state, and advance the caller's.
         generator = copy.deepcopy(callers := as_generator(rng))
         callers.random()
         n_classes, window = (None if n is None else int(n) for n in (n_classes, window))
@@ -80,7 +80,7 @@ def pair_with_masks(images: Any, masks: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def peek(images: Any) -> tuple[Any, Any]:
-    """The first of a list or a generator, or else the lone image, and all of them still to read."""
+    """The first image, and all the images again, since peeking must not use up a generator."""
     if isinstance(images, Iterator):
         first = list(islice(images, 1))
         return next(iter(first), None), chain(iter(first), images)

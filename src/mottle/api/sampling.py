@@ -25,7 +25,7 @@ _USUAL_BANDS = 4
 CROP_SIDE = 384
 _PROBES = 16
 NO_IMAGES = "there are no images to fit on"
-# So many crops with strokes take the turn of one without.
+# Gives priority to crops with strokes: 64 of them rank as one without.
 _MARKED_TURN = 1 / 64
 
 
@@ -45,9 +45,9 @@ def sample_images(
 ) -> list[Crop]:
     """The images themselves if they all fit in the sample, or else crops spread over them.
 
-    Images take turns, so each gives about as many crops as any other, but those with strokes come
-    first. A scene gives only those that its strokes touch, unless the fit `spreads` with that many
-    classes marked. An image that has no valid pixel gives none.
+    Each image gives about as many crops as any other, but crops with strokes come first. A scene
+    gives only the crops that its strokes touch, unless `spreads` is true for the number of marked
+    classes. An image that has no valid pixel gives none.
     """
     whole: list[tuple[Image, Strokes | None]] | None = []
     crops, area = _Crops(spreads), 0
@@ -98,7 +98,7 @@ def probe_image(image: "Image | Scene") -> Iterator[Image]:
 
 
 class _Crops:
-    """The crops of the lowest ranks that fit in a budget. Any first crop outranks a second."""
+    """The lowest-ranked crops within a budget. Every image's first comes before any second."""
 
     def __init__(self, spreads: Callable[[int], bool]) -> None:
         self._heap: list[tuple[float, int, Crop]] = []

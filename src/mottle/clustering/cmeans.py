@@ -14,16 +14,19 @@ from mottle.compute.threads import count_workers
 from mottle.core.errors import MottleError, check_count, check_number, check_whole
 
 MOST_CLUSTERS = 4096
-# Starts are tried on a sample: this many points for each cluster, and at least the second number.
+# Initialisations are tried on a sample with this many points for each cluster.
 _SAMPLE_PER_CLUSTER = 64
+# The least size of that sample.
 _LEAST_SAMPLE = 1024
-# Each further sample is this many times larger, and takes over the centres of the one before.
+# Each further sample is this many times larger, and starts from the previous one's centres.
 _GROWTH = 16
-# By default there is one start for every so many samples' worth of points, up to the second number.
+# By default, one more initialisation is tried each time the data holds this many samples.
 _SAMPLES_PER_START = 8
+# The most initialisations that are tried by default.
 _MOST_STARTS = 8
-# Ratios of two starts' objectives on the sample.
+# Two initialisations whose objectives are within this ratio found the same optimum.
 _SAME_OPTIMUM = 1.0001
+# Those within this ratio of the best are compared again on a larger sample.
 _NEAR_TIE = 1.15
 
 

@@ -36,15 +36,15 @@ class JoinedMaps:
 
     @property
     def coarse_embedding(self) -> np.ndarray:
-        """Joining changes no feature."""
+        """The fitted classifier's, unchanged."""
         return self.fitted.coarse_embedding
 
     @property
     def embedding(self) -> np.ndarray:
-        """Joining changes no feature."""
+        """The fitted classifier's, unchanged."""
         return self.fitted.embedding
 
     @property
     def novelty(self) -> np.ndarray:
-        """Joining changes no feature."""
+        """The fitted classifier's, unchanged."""
         return self.fitted.novelty

@@ -14,7 +14,7 @@ _CHUNK = 512
 _BAND_WORK = 3_000_000
 # Keeps a point that lies on a centre from dividing by zero.
 _TINY = 1e-30
-# Smaller shares count as this much, since their powers would be denormal, which is slow.
+# Memberships are clamped to this, since smaller ones have denormal powers, which are slow.
 _LEAST_SHARE = 1e-9
 _LEAST_EXPONENT = np.float32(-60)
 _NO_WEIGHTS = np.zeros((0, 0), np.float32)

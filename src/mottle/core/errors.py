@@ -12,7 +12,7 @@ class MottleError(ValueError):
 
 
 class MottleWarning(UserWarning):
-    """Something in the input that Mottle passed over, or could not honour."""
+    """Something in the input that Mottle skipped, or could not honour."""
 
 
 def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> None:
@@ -59,5 +59,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """`isinstance`, for a class whose module is slow to import: until then, it has no instances."""
+    """`isinstance` without importing the class's module: if it is not loaded, the answer is no."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))

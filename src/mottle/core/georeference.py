@@ -95,7 +95,7 @@ class Georeference:
         return unwrap(x, middle, math.tau / self.unit[1]) if self.is_geographic else x
 
     def _unwrapped_points(self) -> tuple[np.ndarray, ...]:
-        """Points that crowd at both ends of the globe lie across the date line."""
+        """Shift longitudes by 360° if the control points straddle the date line."""
         columns, rows, x, y, _ = np.transpose(self.control_points)
         near = self._near(x, x[0])
         is_across = np.ptp(near) < np.ptp(x) / 2 and np.ptp(near) > 0

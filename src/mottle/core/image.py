@@ -92,7 +92,7 @@ class Image:
         return replace(self, pixels=self.pixels[:1, :1].copy(), mask=None)
 
     def spread(self, shape: tuple[int, int]) -> "Image":
-        """This metadata on an image of another shape, whose pixels take no memory."""
+        """A placeholder image of another shape with this metadata, whose pixels take no memory."""
         pixel = np.zeros_like(self.pixels[0, 0])
         return replace(self, pixels=np.broadcast_to(pixel, shape + pixel.shape), mask=None)
 

@@ -10,7 +10,7 @@ import numpy as np
 from mottle.core.errors import MottleError, MottleWarning
 
 MOST_CLASSES = 255
-# What a class is known by, in the order in which those that lack a number are given one.
+# The ways to identify a class, in the order in which classes with no number are given one.
 _COLOR, _CODE, _NAME = range(3)
 Label = tuple[int, int | str]
 
@@ -26,7 +26,7 @@ class Numbering:
 
 
 class Legend:
-    """The classes that strokes have shown so far, each under a key. A class number is its own."""
+    """The classes seen in the strokes so far, each under a key. A class number is its own key."""
 
     def __init__(self) -> None:
         self._keys: dict[Label, int] = {}
@@ -37,7 +37,7 @@ class Legend:
         self.described: dict[int, tuple[str, str]] = {}
 
     def describe(self, classes: Iterable[tuple[int, str, str]]) -> None:
-        """Note a file's class numbers, each with its name and "#rrggbb". The first file's hold."""
+        """Record a file's class numbers, with their names and "#rrggbb". The first file's win."""
         for number, name, color in classes:
             if (known := self.described.setdefault(number, (name, color))[0]) != name:
                 told = f"the strokes call class {number} both {known} and {name}"
@@ -63,10 +63,11 @@ class Legend:
         return self._key(label, str(value), color)
 
     def settle(self, used: Iterable[int]) -> Numbering:
-        """Number the keys that mark some pixel.
+        """Assign class numbers to the keys that mark some pixel.
 
-        Codes are class numbers if all can be, and greys unless one is white or other strokes are
-        in colour. The rest take the lowest free numbers, in sorted order.
+        Integer codes keep their values if all are valid class numbers. So do greys, unless one is
+        white or other strokes are in colour. The rest take the lowest free numbers, in sorted
+        order.
         """
         labels = {key: label for label, key in self._keys.items()}
         used = list(used)

@@ -1,4 +1,4 @@
-"""What an image's dtype and values say of its white, so that images of other dtypes can agree."""
+"""Infer an image's white level from its dtype and values, to compare images of different dtypes."""
 
 from dataclasses import dataclass
 
@@ -9,17 +9,17 @@ from mottle.core.pixels import white
 
 # The share of values that may be hot pixels.
 _HOT_SHARE = 0.0005
-# Noise and filters take values past white, up to this many times it.
+# Noise and filters can push values past white, by up to this factor.
 _OVERSHOOT = 2
-# 14-bit data stays under this share of 16 bits.
+# 14-bit data stays under this fraction of the 16-bit range.
 _DIM = 0.25
-# Of the 255 times between two ranges, this many must show before an image is refused for them.
+# Two ranges, such as 0..1 and 0..255, are told apart only if their peaks differ by this factor.
 _FAR_APART = 32
 
 
 @dataclass(frozen=True)
 class Levels:
-    """A whole image's dtype, its greatest usual value, and its white: 1, 255, 65535, or else 0."""
+    """An image's dtype, its peak without hot pixels, and its white: 1, 255, 65535, or 0."""
 
     dtype: str
     peak: float
@@ -27,7 +27,7 @@ class Levels:
 
     @classmethod
     def of(cls, sample: np.ndarray) -> "Levels":
-        """From valid values from all over an image."""
+        """Estimate them from a sample of valid values."""
         dtype = sample.dtype
         if dtype == np.uint8 or not sample.size:
             return cls(dtype.name, 255.0, 255.0)
@@ -46,20 +46,20 @@ class Levels:
         return "float" if self.dtype.startswith("float") else self.dtype
 
     def ratio_to(self, fitted: "Levels") -> float | None:
-        """How many times larger these values are than they would be in the fitted images.
+        """The factor by which these values are scaled relative to the fitted images'.
 
-        It is None where a conversion may have rescaled them in several ways.
+        It is None if the scale is ambiguous.
         """
         pair = self, fitted
         if self.kind == fitted.kind or self.white == fitted.white:
             low, high = sorted(pair, key=lambda each: each.peak)
-            # The same floats in 0..1 and in 0..255, or a dark field beside a bright one?
+            # Ambiguous: this may be 0..1 against 0..255, or a dark image against a bright one.
             is_doubtful = low.white == 1 < low.peak * _FAR_APART < high.peak
             return None if is_doubtful and (low is fitted or high.white == 255) else 1.0
         if not any(each.dtype == "uint8" or each.white == 1 for each in pair):
             return None if fitted.white == 255 and self.peak > _FAR_APART * 255 else 1.0
         unit, other = sorted(pair, key=lambda each: each.white != 1)
-        # Floats this dim were divided by 65535, though their camera has fewer bits.
+        # Floats this small come from a camera of under 16 bits, divided by 65535.
         is_dim = unit.peak <= (_OVERSHOOT / 257 if other.white == 255 else _DIM)
         if unit.white == 1 and other.dtype == "uint16" and is_dim:
             return white(np.dtype(self.dtype)) / white(np.dtype(fitted.dtype))

@@ -1,4 +1,4 @@
-"""The pixels that a user's strokes mark, and how well a model gives them back."""
+"""The pixels that a user's strokes mark, and how well a model predicts them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -24,10 +24,10 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class StrokeCheck:
-    """The number of `strokes` (K,) of each class, and two tables (K, K) of marked by given class.
+    """Each class's number of `strokes` (K,), and two confusion matrices (K, K).
 
-    `marked` counts all marked pixels under the model. `left_out` counts a sample of them, each
-    under a model that had not seen its stroke.
+    Rows are marked classes, and columns predicted ones. `marked` counts all marked pixels under the
+    model. `left_out` counts a sample of them, each under a model that had not seen its stroke.
     """
 
     strokes: np.ndarray

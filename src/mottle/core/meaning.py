@@ -7,7 +7,7 @@ from mottle.core.errors import MottleError
 from mottle.core.image import Color, Image, PixelSize
 from mottle.core.units import in_micrometres
 
-# Scanners of one magnification differ by a few percent, which textures hardly show.
+# Scanners of one magnification differ by a few percent in pixel size, which barely affects texture.
 SIZE_TOLERANCE = 0.05
 _COLOR_WORDS = {"srgb": "sRGB colour", "bands": "separate bands"}
 

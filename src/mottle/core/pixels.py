@@ -10,7 +10,7 @@ _SAMPLE_PIXELS = 20_000
 
 
 def both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-    """Where two masks agree that a pixel counts. None counts every pixel."""
+    """The intersection of two masks. None stands for a mask that is True everywhere."""
     if first is None or second is None:
         return second if first is None else first
     return first & second
@@ -45,7 +45,7 @@ def plain_numbers(values: np.ndarray, *, copy: bool | None = None) -> np.ndarray
 
 
 def white(dtype: np.dtype) -> float:
-    """The value of white, or of full opacity, by a dtype's custom."""
+    """The conventional value of white, or of full opacity, for a dtype."""
     return 1.0 if dtype.kind == "f" else np.iinfo(dtype).max
 
 

@@ -1,4 +1,4 @@
-"""What the layers ask of each other: of a method, a classifier and a fitted model."""
+"""The interfaces between layers: methods, classifiers and fitted models."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -14,7 +14,7 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class ClassMaps(Protocol):
-    """A classifier's view of one image. Each map is computed on first use, and is 0 if masked."""
+    """A classifier's outputs for one image. Each is computed on first use, and is 0 if masked."""
 
     @property
     def classes(self) -> np.ndarray:
@@ -54,17 +54,17 @@ class Classifier(Stored, Protocol):
 
     @property
     def halo(self) -> int:
-        """How far from a pixel `apply` looks."""
+        """The radius in pixels of the neighbourhood that a pixel's class depends on."""
 
     @property
     def alignment(self) -> int:
         """A tile equals the whole image, inside its halo, if its origin is a multiple of this."""
 
     def adapted(self, probes: Iterable[Planes]) -> "Classifier":
-        """Set to the exposure of the image that these crops come from, if it has that freedom."""
+        """A copy adapted to one image's exposure, from crops of it, if it corrects exposure."""
 
     def apply(self, planes: Planes, workers: int) -> ClassMaps:
-        """Describe an image by the fitted classes."""
+        """Classify an image."""
 
 
 @runtime_checkable
@@ -80,7 +80,7 @@ class Method(Protocol):
 
     @property
     def min_share(self) -> float | None:
-        """Set if the default regions are the classes' connected pieces: their least share."""
+        """If the default regions are the classes' connected pieces, their least area fraction."""
 
     def fit(
         self,

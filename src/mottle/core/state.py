@@ -85,7 +85,7 @@ class Stored(Protocol):
     recipe: ClassVar[str]
 
     def to_state(self) -> dict[str, Any]:
-        """All that applying needs, by name."""
+        """The named values that a model file stores."""
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -9,7 +9,8 @@ import numpy as np
 Window = tuple[slice, slice]
 WHOLE: Window = (slice(None), slice(None))
 
-# Steps that spread a sequence evenly over a line (the golden ratio) and a plane (the plastic one).
+# Increments of low-discrepancy sequences: the golden ratio's for a line, and the plastic number's
+# for a plane.
 LINE_STEP = 0.6180339887
 _PLANE_STEPS = (0.7548776662, 0.5698402910)
 _PROBES, _PROBE_SIDE = 64, 128

@@ -16,7 +16,7 @@ from mottle.compute.vectors import if_less, root, write
 from mottle.embedding.placement import descend, placement_room
 from mottle.features.window_histograms import sum_windows, tally_row
 
-# Rows of one thread's piece of a strip. Each piece first counts a window's height for nothing.
+# The rows of a strip that one thread takes. Each piece has the overhead of one window's height.
 _PIECE_ROWS = 192
 # The squared distance to a node that is masked or out of reach.
 _FAR = 1e30

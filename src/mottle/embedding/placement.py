@@ -10,12 +10,12 @@ from mottle.compute.vectors import if_less, root, write
 
 # Keeps a point that lies on a landmark from dividing by zero.
 _TINY = 1e-20
-# The majorisation step is safe but short. A step may be this many times as long, and after each
-# success longer still.
+# The majorisation step is safe but short. A step may be this many times as long, and the limit
+# grows after each step that lowers the stress.
 _TRUST = 3.0
 _TRUST_GROWTH = 1.5
-# The parts of a kernel's working room. The first two have a row for each landmark, the rest for
-# each axis.
+# The sections of a kernel's scratch array. The first two have a row for each landmark, and the rest
+# a row for each axis.
 _RATIO, _INVERSE, _HERE, _GRADIENT, _BEST, _BEST_GRADIENT, _DIRECTION = range(7)
 
 

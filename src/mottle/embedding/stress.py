@@ -50,13 +50,13 @@ def minimise_stress(
             break
         there = here + stride * direction
         lower, turned = measure(there)
-        # The secant through both slopes says where the least is. A near guess will do.
+        # The secant of the two slopes estimates the minimum. It need not be exact.
         reach = slope / min(slope - _dot(turned, direction), slope / _FARTHEST_SEARCH)
         if not (0.7 < reach < 1.4 and lower < stress):
             there = here + stride * reach * direction
             lower, turned = measure(there)
         stride *= reach
-        if lower >= stress:  # The majorisation step cannot rise.
+        if lower >= stress:  # Fall back on majorisation, which never raises the stress.
             there, direction, stride = here - gradient, np.zeros_like(here), 2.0
             lower, turned = measure(there)
         keep = max(_dot(turned, turned - gradient) / _dot(gradient, gradient), 0)

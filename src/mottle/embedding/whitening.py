@@ -1,4 +1,4 @@
-"""A metric for features in which the grain inside a texture is 1 in every direction."""
+"""Whitening: a metric in which the noise within one texture is 1 in every direction."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from mottle.compute.eigen import leading_axes, oriented
 from mottle.compute.products import BLOCK, matmul
 
 AXES = 8
-# Added to a covariance as a share of its mean variance: it keeps quiet directions from ruling.
+# Regularises a covariance, as a fraction of its mean variance, so that axes with almost no variance
+# do not dominate.
 _RIDGE = 0.02
 # A pair that differs by this many times the median probably lies across a border.
 _ACROSS = 1.3
@@ -37,10 +38,11 @@ def whitener(spread: np.ndarray, floor: float) -> np.ndarray:
 
 
 def structured_axes(points: np.ndarray, steps: np.ndarray, floor: float) -> np.ndarray:
-    """The `AXES` directions (AXES, D) in which centred points (D, n) vary most beside steps.
+    """The `AXES` directions (AXES, D) of greatest signal-to-noise ratio in centred points (D, n).
 
-    `steps` are differences between nearby points. Those that cross a border are left out on a
-    second pass. The result is classical scaling under the Mahalanobis distance of the rest.
+    The noise is estimated from `steps`, the differences between nearby points. A second pass leaves
+    out those that cross a border. The result is classical scaling under the Mahalanobis distance of
+    the rest.
     """
     total, noise = Moments(points).mean(), Moments(steps)
 

@@ -1,1 +1,1 @@
-"""From pixels to local histograms."""
+"""Local features of pixels: colour, texture and histograms, and smoothing of them."""

@@ -20,16 +20,18 @@ from mottle.features.components import principal_axes
 _SAMPLE_PIXELS = 8192
 # The share of values at each end that may be hot or dead pixels.
 _OUTLIER_SHARE = 0.002
-# Pictures whose values span less of black to white than this are stretched to span it.
+# A picture that uses less than this fraction of the range from black to white is stretched to it.
 _LEAST_SPAN = 0.5
 _FULL_SCALES = (1.0, 255.0, 65535.0)
-# Steps from black to white before the sRGB curve. Each 8-bit value falls exactly on one.
+# The size of the look-up table for the sRGB curve. Each 8-bit value falls exactly on an entry.
 _STEPS = 255 * 16
 # How far past its fitted range a band may go, as a share of that range, before it is clipped.
 _BAND_MARGIN = 0.5
-# A lone value this many times the others' range away from them is a fill, and sets no range.
+# A value that lies this many times the others' range away from them is a fill value, such as −9999,
+# and is ignored in fitting the range.
 _FILL_GAP = 20
-# Rare objects past the range keep this much variance: more than averaged noise, less than phases.
+# The variance that rare objects beyond the range keep after compression. It is more than that of
+# smoothed noise, and less than that between phases.
 _TAIL_VARIANCE = 0.004
 
 
@@ -37,9 +39,9 @@ _TAIL_VARIANCE = 0.004
 class ColorScale:
     """The fitted map from pixels to planes. `low` and `span` hold one value for each channel.
 
-    Values are first divided by `full_scale`, which is for images with the fitted `levels`.
-    Values past the range are clipped, but for a tail that rare bright or dark objects need: up to
-    `tail_reach` times the span further, they go on with `tail_slope`.
+    Values are first divided by `full_scale`, which is for images with the fitted `levels`. Values
+    beyond the range are compressed, so that rare bright or dark objects stay distinct: they rise
+    with `tail_slope` for up to `tail_reach` times the span, and are then clipped.
     """
 
     color: Color
@@ -91,7 +93,7 @@ class ColorScale:
         return Planes(out, image.mask, self.color, self.axes)
 
     def with_tail(self, images: Sequence[Image]) -> "ColorScale":
-        """With the tail that these images need. Things under 2×2 pixels are hot pixels."""
+        """Fit the compression beyond the range. Anything under 2×2 pixels counts as hot pixels."""
         reach, excesses = 0.0, []
         for image in images:
             full_scale = self._full_scale(image)
@@ -111,7 +113,7 @@ class ColorScale:
         return replace(self, tail_reach=reach, tail_slope=slope)
 
     def _passed_channels(self, pixels: np.ndarray, full_scale: float) -> list[int]:
-        """Those in which the least or the greatest of all values would pass the range."""
+        """The channels that may have values beyond the range, judged by the array's extremes."""
         ends = np.array([np.fmin.reduce(pixels, None), np.fmax.reduce(pixels, None)])
         return [c for c in range(self.n_channels) if self._excess(ends, full_scale, c).any()]
 
@@ -186,7 +188,7 @@ def fit_color_scale(images: Sequence[Image]) -> ColorScale:
 
 
 def _usual_range(ordered: np.ndarray) -> np.ndarray:
-    """The ends of sorted values, less outliers, and less a fill such as an undeclared −9999."""
+    """The range of sorted values, without outliers or a fill such as an undeclared −9999."""
     first, last = ordered.searchsorted(ordered[0], "right"), ordered.searchsorted(ordered[-1])
     if first < last:
         least_gap = _FILL_GAP * (ordered[last - 1] - ordered[first]) or np.inf
@@ -239,7 +241,7 @@ def _linear_light() -> np.ndarray:
 
 @helper
 def _lab_curve(value: np.float32) -> np.float32:
-    """The cube root, by Halley's method from a guess made of its bits, or Lab's linear toe."""
+    """Lab's f(t): the cube root by Halley's method from a bit-level guess, or the linear toe."""
     root = bits_float(np.int32(np.float32(float_bits(value)) * np.float32(1 / 3)) + 709921077)
     for _ in range(2):
         cube = root * root * root

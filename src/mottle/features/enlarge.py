@@ -106,7 +106,8 @@ def _read_at(
     shares: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    # Map by map, since maps often lie a power of two apart, and then evict each other from a cache.
+    # Go map by map: maps are often a power of two apart in memory, and would evict each other from
+    # the cache.
     for point in range(len(rows)):
         corners[point, 0], corners[point, 1], shares[point, 0] = _between(rows[point], cell, n_rows)
         corners[point, 2], corners[point, 3], shares[point, 1] = _between(

@@ -1,6 +1,7 @@
 """Stacks of maps (K, h, w) on a grid of cells, and the local operations on them.
 
-A grid's sides are rounded up to whole vectors. Cells past the image, like masked ones, hold 0.
+A grid's sides are rounded up to whole SIMD vectors. Cells past the image, like masked ones, hold 0.
+A *pack* is the `PACK` values that a kernel handles at once.
 """
 
 import math
@@ -13,7 +14,7 @@ from mottle.compute.packs import PACK, full, read
 from mottle.compute.threads import run_bands
 from mottle.compute.vectors import LANES, filler, if_less, loader, store, write
 
-# Scores further than this below the best count as this far: their shares are under 1e-9.
+# Scores are clamped to this far below the best, where their softmax is already under 1e-9.
 _FARTHEST = 24.0
 _load_lanes, _fill_lanes = loader(LANES), filler(LANES)
 
@@ -62,14 +63,14 @@ def blur(maps: np.ndarray, sigma: float, workers: int = 1) -> np.ndarray:
 
 
 def local_means(weighted: np.ndarray, sigma: float, workers: int = 1) -> np.ndarray:
-    """Blur maps whose last is a weight that the others are multiplied by, and divide by it."""
+    """Normalised convolution: blur weighted maps, and divide by their weight, the last map."""
     sums = blur(weighted, sigma, workers)
     sums[:-1] *= 1 / np.maximum(sums[-1], 1e-6)
     return sums[:-1]
 
 
 def below_best(scores: np.ndarray, depth: float) -> np.ndarray:
-    """In place: each score less the best at its cell, and at least `-depth`."""
+    """In place: subtract each cell's best score, and clamp to `-depth`."""
     scores -= scores.max(axis=0)
     return np.maximum(scores, -depth, out=scores)
 
@@ -142,7 +143,7 @@ def _blur(
 
 @helper
 def falling_exp(values: np.ndarray) -> np.ndarray:
-    """Nearly `exp` of a pack that is at most 0: its series at 1/32 of the way, squared 5 times."""
+    """A fast `exp(x)` for a pack with x ≤ 0: the Taylor series at x/32, squared five times."""
     step = max(values, full(-_FARTHEST)) * (1 / 32)
     power = 1 + step * (1 + step * 0.5)
     for _ in range(5):

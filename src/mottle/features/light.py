@@ -1,4 +1,4 @@
-"""Flat-field correction: divide an image's lightness by its local level."""
+"""Flat-field correction: divide an image's lightness by an estimate of its illumination."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,9 +13,10 @@ from mottle.features.grids import blur_radius, halve, local_means
 
 @dataclass(frozen=True)
 class Light:
-    """A flat-field correction, which brings a local level from `low` to `high` to their middle.
+    """A flat-field correction, which maps illumination in `low`..`high` to the middle of that.
 
-    The level is a `power` mean under a Gaussian of `blur` cells. `dark` is added before dividing.
+    The illumination, or *level*, is a `power` mean under a Gaussian of `blur` cells. `dark` is
+    added before dividing.
     """
 
     cell: int
@@ -50,7 +51,7 @@ class Light:
         return (self.passes * blur_radius(self.blur) + 2) * max(self.cell, side)
 
     def level(self, lightness: np.ndarray, weights: np.ndarray, side: int) -> np.ndarray:
-        """The level (1, h, w), on cells no smaller, of lightness on cells of `side` pixels."""
+        """Estimate the illumination (1, h, w) from lightness on cells of `side` pixels."""
         if self.power != 1:  # Divided by a mid grey, so that powers stay within float32.
             lightness = ((np.maximum(lightness, 0) + self.dark) / 50) ** self.power
         cells = np.stack([lightness * weights, weights], dtype=np.float32)

@@ -8,9 +8,9 @@ from mottle.core.image import Planes
 
 
 def spread(items: np.ndarray | int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """All the items, or one at random from each of `count` equal runs of them.
+    """Stratified sampling: one item at random from each of `count` equal runs, or all if fewer.
 
-    A number n stands for 0..n−1, and a mask for the flat places where it is True.
+    A number n stands for 0..n−1, and a mask for the flat indices where it is True.
     """
     if not isinstance(items, np.ndarray):
         if items <= count:

@@ -1,8 +1,8 @@
-"""Average maps over the regions that their edges enclose, by diffusion that edges stop.
+"""Edge-aware smoothing (*pooling*) of maps, by anisotropic diffusion.
 
-A cell's result depends on the cells within `radius` alone, and changes smoothly with them. So
-tiles equal the whole image, and a shift or a flip changes little. A cut through a hierarchy of
-regions has neither property.
+A cell's result depends only on the cells within `radius`, and changes smoothly with them. So tiles
+equal the whole image, and a shift or a flip changes little. Averaging over the regions of a
+hierarchy would have neither property.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _SPANS = (16, 8, 4, 2, 1)
 _SHARE = 1 / 3
 # Smaller conductances are 0, since their products would be denormal, which is slow.
 _LEAST_CONDUCTANCE = 1e-5
-# Fewer cells than this take less time than handing them over.
+# With fewer cells than this, handing work to a thread costs more than it saves.
 _CELLS_A_THREAD = 10_000
 
 
@@ -55,7 +55,7 @@ def pool(
     guide. Only the steepest step across an edge counts, so each side keeps its part of the slope.
     """
     size, width = steps[0].size, steps.shape[2]
-    # Rows run end to end between margins. Nothing conducts past a row's last cell.
+    # Rows are laid end to end, with margins. The conductance past a row's last cell is 0.
     start = -(-_SPANS[0] * width // PACK) * PACK
     stop = start + size
     conductances = scratch(2 * len(_SPANS), stop + start)

@@ -28,7 +28,7 @@ _ENERGIES = 12
 LEVELS = 3
 # Energies well under this, in units of L, are noise and not texture.
 _QUIET = 0.5
-# What one unit of L, and of a, b or a further band, counts for beside a unit of log energy.
+# The weights of lightness, and of a, b or a further band, relative to a unit of log energy.
 _LIGHTNESS_UNIT, _CHROMA_UNIT = 0.1, 0.15
 
 
@@ -50,7 +50,7 @@ class Describer:
     mixed: bool
 
     def to_state(self) -> dict[str, Any]:
-        """Its values, for a classifier's state."""
+        """Its named values, for the model file."""
         return {"describer.mix": self.mix, "describer.mixed": self.mixed}
 
     @classmethod
@@ -173,7 +173,7 @@ def _cell_colors(image: Planes, count: int) -> np.ndarray:
 
 
 def _fill_masked(colors: np.ndarray, mask: np.ndarray, workers: int) -> np.ndarray:
-    """Put the mean of nearby valid pixels under the mask, so that its edge is not a texture."""
+    """Fill masked pixels with their valid neighbours' mean, so the mask's edge has no texture."""
     weighted = np.concatenate([colors, mask[None]], dtype=np.float32)
     means = local_means(halve(halve(weighted, workers), workers), 0.8, workers)
     height, width = mask.shape
@@ -185,9 +185,9 @@ def _fill_masked(colors: np.ndarray, mask: np.ndarray, workers: int) -> np.ndarr
 
 
 def _repeat_inner(energies: np.ndarray, length: int, start: int) -> None:
-    """Give the cells at both ends of axis 1 their inner neighbour's energies.
+    """Replace the energies of the cells at both ends of axis 1 with their inner neighbours'.
 
-    Their own come partly from the mirrored margin, where a slanted texture slants the other way.
+    Their own come partly from mirrored padding, in which a slanted texture slants the other way.
     The image is `length` pixels long, and these cells begin at pixel `start`.
     """
     if length < 4 * CELL:
@@ -200,7 +200,7 @@ def _repeat_inner(energies: np.ndarray, length: int, start: int) -> None:
 
 
 def _framed(planes: np.ndarray, top: int, rows: int, columns: int) -> np.ndarray:
-    """So many cells' pixels from row `top`, with a margin that mirrors the image at its sides."""
+    """The pixels of some cells from row `top`, with mirrored padding at the image's borders."""
     height, width = planes.shape[1:]
     stride = 2 * whole_packs(2 * columns) + 4 * _MARGIN
     out = np.zeros((len(planes), CELL * rows + 2 * _MARGIN, stride), np.float32)

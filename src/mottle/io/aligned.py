@@ -19,9 +19,9 @@ _PROBES_ALONG = 64
 
 
 class Aligned:
-    """`source`'s nearest pixel for each one of a grid, as a masked array, window by window.
+    """`source`, resampled onto another grid by nearest neighbour, and read by window.
 
-    If the grid has no `place`, the source is stretched over it.
+    Windows are masked arrays. If the grid has no `place`, the source is stretched over it.
     """
 
     def __init__(self, source: Source, shape: tuple[int, int], place: Georeference | None) -> None:
@@ -31,7 +31,7 @@ class Aligned:
         self._own = (place and source.georeference) or _unit_square(source.shape)
 
     def overlaps(self) -> bool:
-        """Whether either holds a point of a coarse grid over the other."""
+        """Whether the two overlap, as tested on a coarse grid of points over each."""
         pair = (self._grid, self.shape[:2]), (self._own, self.source.shape)
         for (first, shape), (second, other) in pair, pair[::-1]:
             shares = (np.indices((_PROBES_ALONG,) * 2).reshape(2, -1) + 0.5) / _PROBES_ALONG
@@ -116,7 +116,7 @@ def in_proportion(first: tuple[int, int], second: tuple[int, int]) -> bool:
 
 
 def _distinct_words(stems: Sequence[str]) -> tuple[str, ...]:
-    """Such as B02 and B11, which name the same bands in another scene."""
+    """The parts of the names that differ, such as B02 and B11, to use as the bands' names."""
     words = [re.split(r"[-_. ]", stem) for stem in stems]
     common = set.intersection(*map(set, words))
     names = tuple("_".join(word for word in own if word not in common) for own in words)

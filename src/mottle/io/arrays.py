@@ -66,9 +66,10 @@ class View:
 
 
 def array_source(samples: Any, color: str = "auto", mask: np.ndarray | None = None) -> Source:
-    """(H, W, S) samples with no metadata. A second or fourth is alpha if it looks like that.
+    """A source of (H, W, S) samples with no metadata.
 
-    What lies outside `mask` has no say in it.
+    A second or fourth sample is alpha if it looks like alpha. Pixels outside `mask` are ignored in
+    deciding that.
     """
     count, source = samples.shape[2], Source(samples, Encoding("bands"))
     has_alpha = count in (2, 4) and color != "bands"
@@ -109,7 +110,7 @@ def from_tensor(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Mapped:
-    """Mapped anew each time, or the pages that were read would count as the process's memory."""
+    """A file that is memory-mapped afresh for each read, so that pages do not stay resident."""
 
     path: Path
     shape: tuple[int, ...]

@@ -1,4 +1,4 @@
-"""Tell from an image's values which of its samples are opacity, and which hold nothing."""
+"""Detect from an image's values which channel is alpha, and which bands are empty."""
 
 import warnings
 from collections.abc import Iterable
@@ -11,9 +11,10 @@ from mottle.core.pixels import plain_numbers, white
 from mottle.core.windows import probe_windows
 from mottle.io.source import Source
 
-# Measured values turn at about every other pixel of a row, and drawn ones hardly ever.
+# The greatest fraction of local extrema along a row of an alpha channel. Noisy measurements have
+# one at about every other pixel, and drawn transparency has almost none.
 _MOST_TURNS = 0.1
-# A soft blot on a transparent sheet may stop just short of full opacity.
+# A soft brush on a transparent layer may stop just short of full opacity.
 _NEARLY_OPAQUE = 0.95
 
 
@@ -49,7 +50,7 @@ def is_opacity(blocks: Iterable[np.ndarray], *, marked: bool = False, hard: bool
 
 
 def _count_turns(block: np.ndarray, full: float) -> int:
-    """How often values between 0 and `full` go up and at once down, or the reverse, along rows."""
+    """Count the local extrema along rows, among values between 0 and `full`."""
     is_partial = (block != 0) & (block != full)
     rises, falls = block[:, 1:] > block[:, :-1], block[:, 1:] < block[:, :-1]
     rows, columns = np.nonzero((rises | falls) & is_partial[:, 1:] & is_partial[:, :-1])
@@ -58,7 +59,7 @@ def _count_turns(block: np.ndarray, full: float) -> int:
 
 
 def with_alpha_checked(source: Source) -> Source:
-    """GDAL and tifffile mark any fourth band of 8 bits as alpha, infrared too."""
+    """Test a band that is marked as alpha: GDAL and tifffile mark 8-bit infrared so too."""
     encoding, alpha = source.encoding, source.encoding.alpha
     if alpha is None or encoding.premultiplied or encoding.space not in ("rgb", "grey", "bands"):
         return source
@@ -71,14 +72,14 @@ def with_alpha_checked(source: Source) -> Source:
 
 
 def _may_lack(source: Source) -> bool:
-    """Not so a picture's colours, nor integers that have no value set aside."""
+    """Whether a band could be empty: not so for colour channels, or integers with no nodata."""
     encoding = source.encoding
     dtype = np.dtype(getattr(source.samples, "dtype", float))
     return encoding.space == "bands" and (dtype.kind == "f" or not np.isnan(encoding.nodata).all())
 
 
 def without_empty_bands(source: Source) -> Source:
-    """Pass over bands that hold no value anywhere, or they would mask every pixel."""
+    """Drop bands that are nodata everywhere, since they would mask every pixel."""
     encoding, count = source.encoding, source.samples.shape[2]
     chosen = np.array(encoding.choose(count, source.bands))
     if len(chosen) == 1 or not _may_lack(source):

@@ -12,7 +12,7 @@ _BLOCK_ROWS = 8192
 
 
 def write_csv(path: str | os.PathLike[str], table: dict[str, np.ndarray]) -> None:
-    """Write a dict of columns. Text that a spreadsheet would run gets an apostrophe before it."""
+    """Write a dict of columns. Text that looks like a formula gets an apostrophe before it."""
     texts = {*table, *(text for each in table.values() if each.dtype.kind in "OU" for text in each)}
     # Excel takes a file with no byte order mark for a local code page.
     encoding = "ascii" if all(str(text).isascii() for text in texts) else "utf-8-sig"

@@ -89,7 +89,7 @@ class Encoding:
         return [number - 1 for number in numbers]
 
     def is_nodata(self, samples: np.ndarray) -> np.ndarray:
-        """Which of (H, W, S) samples hold the value that is set aside for no data."""
+        """Which of (H, W, S) samples equal the nodata value."""
         found = np.zeros(samples.shape, bool)
         for index in range(len(self.nodata)):
             found[..., index] = self._matches(samples, index)
@@ -98,7 +98,7 @@ class Encoding:
     def _has_data(
         self, samples: np.ndarray, chosen: Sequence[int], *, in_all: bool = False
     ) -> np.ndarray | None:
-        """A pixel that lacks any band is out. In 8-bit colour, 0 and 255 are ordinary values."""
+        """False where any band is nodata. In 8-bit colour, all three must be."""
         if not self.nodata or np.isnan(self.nodata).all():
             return None
         join = np.logical_and if in_all else np.logical_or
@@ -130,7 +130,7 @@ class Encoding:
         return pixels
 
     def _has_profile(self, dtype: np.dtype) -> bool:
-        """Whether a profile changes these colours. Viewers too ignore one for another space."""
+        """Whether an ICC profile applies. As in viewers, one for another space is ignored."""
         if not self.profile or dtype not in (np.uint8, np.uint16, np.float32):
             return False
         described = self.profile[_PROFILE_SPACE].decode("latin-1").strip().lower()
@@ -139,7 +139,7 @@ class Encoding:
 
 @lru_cache(16)
 def _is_srgb(profile: bytes) -> bool:
-    """Judged by its effect: sRGB goes by many names, and linear profiles borrow them."""
+    """Whether a profile is sRGB, tested by its effect on colours, since its name is unreliable."""
     probe = np.moveaxis(np.indices((6, 6, 6), np.uint8) * 51, 0, -1).reshape(36, 6, 3).copy()
     return bool(np.abs(_convert(probe, profile, "rgb") - probe.astype(int)).mean() < 0.5)
 

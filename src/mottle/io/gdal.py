@@ -23,7 +23,7 @@ _REMOTE_DRIVERS = {
     "MRF", "NGW", "OGCAPI", "PLMOSAIC", "PostGISRaster", "STACIT", "STACTA", "WCS", "WMS", "WMTS",
 }  # fmt: skip
 _OPTIONS = {
-    # Should a format name a URL that no check saw, curl is left with no way to ask for it.
+    # A second defence: curl may open no file, even if a URL escapes the checks.
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     "GDAL_HTTP_PROXY": "none://none",
     "GDAL_HTTPS_PROXY": "none://none",
@@ -32,7 +32,7 @@ _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # A batch's folder may be huge.
 }
 _DEEPEST_VRT = 16
-# Python's filters of warnings belong to all threads.
+# Python's warning filters are global, so threads must take turns to change them.
 _FILTERING = threading.Lock()
 
 
@@ -67,7 +67,7 @@ def check_local(path: Path, depth: int = 0) -> None:
 
 @lru_cache(8)
 def placed_pixel(place: Georeference, driver: str) -> tuple[bytes, bytes | None]:
-    """A file of one pixel at this place, and the side file that GDAL needed for that, if any."""
+    """A georeferenced file of one pixel, and the sidecar that GDAL wrote for it, if any."""
     points = [GroundControlPoint(row, column, *at) for column, row, *at in place.control_points]
     crs = rasterio.CRS.from_user_input(place.crs) if place.crs else None
     affine = {} if points else {"crs": crs, "transform": rasterio.Affine(*place.transform)}

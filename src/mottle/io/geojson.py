@@ -18,7 +18,7 @@ from mottle.measure.outlines import Outlines, Polygons
 # QuPath slows down on many annotations, and has the lighter "detections" for such numbers.
 _MOST_ANNOTATIONS = 5000
 _BLOCK_POLYGONS = 4096
-# In degrees: a tenth of a millimetre, by which rounding may pass the date line.
+# The rounding error allowed past the date line, in degrees: a tenth of a millimetre.
 _SLACK = 1e-9
 
 
@@ -60,7 +60,10 @@ class _Frame:
         return replace(outlines, points=np.column_stack([unwrap(x, self.middle), y]).round(10))
 
     def _middle_longitude(self) -> float | None:
-        """None for a view from space, a local grid, another planet, or a scene over a pole."""
+        """The scene's central longitude, or None if its polygons cannot be in WGS 84.
+
+        That is so for a view from space, a local grid, another planet, or a scene over a pole.
+        """
         from pyproj.exceptions import ProjError
 
         assert self.image.georeference
@@ -105,7 +108,7 @@ def _features(polygons: Polygons, frame: _Frame, colors: np.ndarray) -> Iterator
 
 
 def _cut_at_date_line(rings: list[Any]) -> dict[str, Any]:
-    """As RFC 7946 asks, or a GIS would draw it right round the globe."""
+    """Split polygons at the date line (RFC 7946), or a GIS would draw them round the globe."""
     import shapely.affinity
 
     whole = shapely.make_valid(shapely.Polygon(rings[0], rings[1:]))

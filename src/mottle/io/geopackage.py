@@ -17,7 +17,7 @@ def write_geopackage(path: Path, polygons: Polygons, layer: str) -> None:
 
     pyogrio, (batches, table, image) = import_extra("pyogrio", "geo"), polygons
     crs = image.georeference and image.georeference.crs
-    # GDAL wants the file's own ending, which `atomic_path` does not give.
+    # GDAL needs the .gpkg suffix, which `atomic_path`'s temporary name lacks.
     with scratch_folder(path.parent) as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         partial = folder / "layer.gpkg"

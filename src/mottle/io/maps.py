@@ -91,7 +91,7 @@ def with_map_metadata(source: Source, path: Path) -> Source:
 
 
 def check_decodes(path: Path) -> None:
-    """Refuse a JPEG that its decoder has to make up a part of."""
+    """Refuse a damaged JPEG, whose missing part the decoder would silently fill."""
     try:
         with open_dataset(path.absolute()) as file:
             file.read(1)
@@ -150,7 +150,7 @@ def _georeference(file: Any, path: Path) -> Georeference | None:
 
 
 def _loose_world_file(path: Path, crs: str | None) -> Georeference:
-    """GDAL passes in silence over one that is on one line, has a byte order mark, or is damaged."""
+    """Read a world file that GDAL silently ignores: on one line, with a BOM, or damaged."""
     try:
         a, d, b, e, c, f = map(float, path.read_text("utf-8-sig").replace(",", ".").split())
     except ValueError as error:
@@ -161,7 +161,7 @@ def _loose_world_file(path: Path, crs: str | None) -> Georeference:
 
 
 def _check_length(file: Any, path: Path) -> None:
-    """GDAL fills with zeros what an ENVI file lacks."""
+    """Refuse a truncated ENVI file, which GDAL would pad with zeros."""
     header = file.tags(ns="ENVI")
     if file.driver == "ENVI" and header.get("file_compression", "0") == "0":
         size = file.height * file.width * file.count * np.dtype(file.dtypes[0]).itemsize

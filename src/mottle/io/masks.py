@@ -20,7 +20,7 @@ from mottle.io.source import Source
 from mottle.io.suffixes import is_vector
 
 _INVERTING_TABLE = np.arange(256)[::-1]
-# A larger file is read in pieces, and then only its zeros are out.
+# A larger mask file is read in pieces, and only its zeros are then masked.
 _MOST_WHOLE_PIXELS = 50_000_000
 
 
@@ -67,7 +67,7 @@ def open_mask(mask: Any, image: Image) -> Any:
 
 
 def extent_note(image: Image) -> str:
-    """For a mask of this image to carry, so that it fits under any crop and at any resolution."""
+    """Metadata that records where this image lies, so its mask fits any crop or resolution."""
     return json.dumps([image.name, *_extent(image)])
 
 

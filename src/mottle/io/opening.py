@@ -89,7 +89,7 @@ def read_header(path: str | os.PathLike[str]) -> Header:
 
 @contextlib.contextmanager
 def naming(picture: Any) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file into one line that starts with its path."""
+    """Turn any error in reading a file into a one-line `MottleError` that starts with its path."""
     path = picture if isinstance(picture, str | os.PathLike) else "the picture"
     path = picture[0] if _is_file_list(picture) else path
     try:

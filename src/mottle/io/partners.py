@@ -9,7 +9,7 @@ from mottle.io.suffixes import IMAGE_SUFFIXES, LABEL_ENDING, VECTOR_SUFFIXES
 
 
 class Partners:
-    """The pictures and files of shapes in a folder, or one such file, less some `images`.
+    """The label images and vector files in a folder, or one such file, apart from `images`.
 
     Each is named with its image's stem, or with that and an ending such as "_mask".
     """
@@ -27,7 +27,7 @@ class Partners:
                 self._by_stem.setdefault(stem, []).append(file)
 
     def find(self, image: Path) -> list[Path]:
-        """The files named for an image, but for itself. One with its very stem comes first."""
+        """The other files that are named after an image. One with exactly its stem comes first."""
         named = self._by_stem.get(image.stem, [])
         found = [file for file in named if not (image.exists() and file.samefile(image))]
         return [file for file in found if file.stem == image.stem] or found

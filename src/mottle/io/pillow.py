@@ -35,9 +35,9 @@ _RECENT_FRAMES = 16
 
 
 class _File(io.BufferedReader):
-    """Some libraries tell Pillow, for the whole process, to fill a truncated file with grey.
+    """A file wrapper that refuses a truncated image, whatever Pillow's global settings.
 
-    A decoder that still wants more at the end of the file is stopped here instead.
+    Some libraries set `LOAD_TRUNCATED_IMAGES`, under which Pillow fills the missing part with grey.
     """
 
     is_decoding = False
@@ -96,7 +96,8 @@ class Frames:
         """One frame, in its colours: a GIF has a palette only on its first."""
         with self._lock:
             if index not in self._recent:
-                # Threads ask a little out of turn, and to go back is to start again.
+                # Threads ask for frames slightly out of order, and seeking back restarts the
+                # decoder.
                 first = self._picture.tell() if self._picture.tell() <= index else 0
                 for at in range(max(first, index - _RECENT_FRAMES + 1), index + 1):
                     self._picture.seek(at)
@@ -111,9 +112,10 @@ class Frames:
 
 
 def _may_end_early(samples: np.ndarray, path: Path, is_progressive: bool) -> bool:
-    """Pillow hides libjpeg's warning of that, and GDAL, which shows it, is slow to load.
+    """Whether a JPEG may be truncated, and so is worth checking with GDAL, which is slow to load.
 
-    The decoder goes on in middle grey, or stops at a scan that leaves the lowest bits for later.
+    Pillow hides libjpeg's warning. The signs are an end in middle grey, or a last scan that leaves
+    the lowest bits for later.
     """
     if is_progressive:
         scan = path.read_bytes().rpartition(b"\xff\xda")[2]

@@ -1,4 +1,4 @@
-"""Give an output its place on the map, in the tags and the side file that GDAL would write."""
+"""Georeference an output, with the tags and the sidecar file that GDAL would write."""
 
 import io
 import os
@@ -24,7 +24,7 @@ def geotiff_tags(place: Georeference) -> list[tuple[Any, ...]]:
 
 
 def write_side_file(path: str | os.PathLike[str], like: Image | None, driver: str) -> None:
-    """Write what the format cannot hold beside a file, or remove what an earlier one left."""
+    """Write metadata that the format cannot hold to a sidecar file, or remove a stale one."""
     side, content = Path(f"{path}{AUXILIARY}"), None
     if like and like.georeference:
         from mottle.io.gdal import placed_pixel

@@ -1,4 +1,4 @@
-"""A raster and its halvings as Zarr arrays, which many tasks fill at once."""
+"""An image pyramid as Zarr arrays, which many tasks fill at once."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -67,7 +67,7 @@ class Pyramid:
 
     @classmethod
     def of(cls, parent: Path, name: str, values: np.ndarray) -> "Pyramid":
-        """A filled one, of an array that is in memory."""
+        """Build a complete pyramid from an array in memory."""
         pyramid = cls.create(parent, name, values.shape, values.dtype)
         pyramid.put((0, 0), values)
         for halve in chain(*pyramid.coarser_steps()):

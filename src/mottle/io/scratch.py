@@ -21,7 +21,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     try:
         home.mkdir(parents=True, exist_ok=True)
         for other in home.glob(".mottle-*.work"):
-            # A live run's lock times out, and another user's may not be ours to take.
+            # A running process holds its lock, and another user's folder may not be removable.
             with contextlib.suppress(OSError), _owning(other):
                 pass
         with _owning(folder):

@@ -16,8 +16,8 @@ from mottle.core.windows import Window, bounded, relative, split
 from mottle.io.encoding import RGB, Encoding
 from mottle.io.source import Page, Source, choose_page, rescale_metadata
 
-# OpenSlide takes a place in the finest pixels, so on another level it shifts a window by a part of
-# a pixel. Reading from the corners of fixed blocks gives each pixel one value.
+# OpenSlide takes positions in level 0's pixels, so on another level a window can shift by a
+# fraction of a pixel. Reading whole fixed blocks gives each pixel the same value in every window.
 _BLOCK = 512
 
 

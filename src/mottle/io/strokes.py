@@ -125,7 +125,7 @@ class _FirstBand:
 
 @dataclass(frozen=True)
 class _Moved:
-    """A whole picture's marks on an image's own grid. No thin line is lost by shrinking."""
+    """The whole picture's marks on a cropped or downsampled grid, with thin lines kept."""
 
     raster: Any
     image: Image
@@ -156,7 +156,8 @@ def _read_picture(stored: Source, legend: Legend) -> np.ndarray:
     if valid is not None:
         is_clear = np.count_nonzero(valid) < valid.size / 2 and not stored.encoding.nodata
         marked = valid if is_clear else marked & valid
-    # A paint program may give the sheet any index, and then the others mean nothing.
+    # A paint program may give the background any palette index, and the other indices are then no
+    # class numbers.
     if palette is not None:
         indices = labels_of(stored)
         counts = np.bincount(indices.ravel())

@@ -40,9 +40,9 @@ def read_header(path: Path) -> Header:
 
 
 def open_file(path: Path, page: Page) -> Source:
-    """One page of a file, or all of them as bands, with the overviews that show the same.
+    """One page of a file, or all of them as bands, with its overviews.
 
-    A slide goes to OpenSlide and a map to GDAL, unless it has pages or colours that they lose.
+    A slide is read by OpenSlide and a map by GDAL, unless they would lose its pages or colours.
     """
     path = path.absolute()  # A cluster's workers have another working folder.
     with tifffile.TiffFile(path) as file:

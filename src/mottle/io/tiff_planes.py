@@ -109,7 +109,7 @@ def check_complete(series: Any) -> None:
 
 
 def _check_directories(file: tifffile.TiffFile) -> None:
-    """tifffile passes over pages and tags that were cut off: a stack would just look shorter."""
+    """Refuse truncated directories, which tifffile skips: a stack would just look shorter."""
     handle, layout, first = file.filehandle, file.tiff, file.pages.first
 
     def number_at(offset: int, size: int) -> int:

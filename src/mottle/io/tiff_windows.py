@@ -38,7 +38,7 @@ def series_reader(series: Any) -> Callable[[Plane, Window], np.ndarray]:
 
 def _read_mapped(plane: Plane, window: Window) -> np.ndarray:
     series, file = plane.series, plane.series.parent
-    # Mapped anew each time, or the pages that were read would count as the process's memory.
+    # Map the file afresh for each read, so that read pages do not stay resident.
     dtype = file.byteorder + series.dtype.char
     samples = np.memmap(file.filehandle.path, dtype, "r", series.dataoffset, series.shape)
     return np.array(plane.channels_last(samples[plane.index_of(window)]))

@@ -20,7 +20,7 @@ Raster = Union[np.ndarray, "Pyramid"]
 
 _OVERVIEW, _MASK = 1, 4
 _COLORMAP_TAG, _GDAL_METADATA_TAG, _GDAL_NODATA_TAG = 320, 42112, 42113
-# What a file without 64-bit offsets can hold: as pixels, and as chunks without their blanks.
+# The limits of a classic TIFF, with 32-bit offsets: in bytes of pixels, and of non-blank chunks.
 _MOST_CLASSIC_BYTES, _MOST_CLASSIC_CHUNK_BYTES = 2**32 - 2**25, 2**31
 
 
@@ -35,10 +35,11 @@ def write_tiff(
     photometric: str = "minisblack",
     lookup: np.ndarray | None = None,
 ) -> None:
-    """Write (H, W[, C]) values with the pixel size or the place of `like`, and `valid` as a mask.
+    """Write (H, W[, C]) values with the pixel size or georeference of `like`.
 
-    `names` are those of the bands, or of labels 1, 2, … Labels are what has `colors`, the first
-    of their colour table. They have 0 as nodata. `lookup` maps a pyramid's values to others.
+    `valid` becomes a mask band. With `colors`, the start of a colour table, the values are labels
+    and have 0 as nodata. `names` are those of the bands, or of labels 1, 2, … `lookup` maps a
+    pyramid's values to others.
     """
     import tifffile
 
@@ -65,7 +66,7 @@ def write_tiff(
 
 
 def color_table(colors: Any, n_bytes: int) -> dict[str, Any]:
-    """Few programs open a palette of 16 bits, so it goes beside grey values, as in ImageJ."""
+    """A colour table. Few programs open a 16-bit palette, so it is stored as ImageJ does."""
     if n_bytes > 2:
         return {}
     table = label_colors(256**n_bytes - 1).copy()

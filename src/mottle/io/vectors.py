@@ -20,9 +20,10 @@ from mottle.core.image import Image
 from mottle.core.windows import Window
 from mottle.io.opening import naming, read_signature
 
-# OGR would also open files that only name others, which may be on the network.
+# Only these formats go to OGR, which would also open files that refer to others on the network.
 _OGR_SIGNATURES = (b"SQLite format 3", b"\0\0\x27\x0a")
-# A projection bends a straight edge, so none is left longer than this share of its shape.
+# Reprojection bends straight edges, so they are first split to at most this fraction of the shape's
+# length.
 _LONGEST_EDGE = 1 / 64
 
 
@@ -71,10 +72,10 @@ def read_features(
 
 
 class Burned:
-    """(geometry, integer) pairs as an (H, W) raster, made only when it is indexed by a window.
+    """(geometry, integer) pairs, rasterised on demand when indexed by a window.
 
-    A polygon marks the pixels whose centres it holds, and a line or a point those that it lies
-    on. Later shapes cover earlier ones, and the rest is 0.
+    A polygon marks the pixels whose centres it holds, and a line or a point those that it lies on.
+    Later shapes cover earlier ones, and the rest is 0.
     """
 
     def __init__(self, pairs: Iterable[tuple[Any, int]], shape: tuple[int, int]) -> None:

@@ -1,4 +1,7 @@
-"""The watershed of a relief, in which a hill stays apart only if the pass to it is low."""
+"""A watershed of a height map (*relief*), which merges peaks unless a deep saddle parts them.
+
+A *hill* is one peak's basin, and a *pass* is the saddle between two hills.
+"""
 
 import numpy as np
 
@@ -65,7 +68,7 @@ def _steeper(best: tuple, at: int, rise: float) -> tuple:
 
 @kernel
 def _climb(heights: np.ndarray, line: int, tops: np.ndarray) -> None:
-    """Follow the steepest ascent from each pixel to its top. On the level, go up or left."""
+    """Follow the steepest ascent from each pixel to its peak. On a plateau, go up or left."""
     for at in range(line, len(heights) - line):
         own = heights[at]
         if own >= 0:

@@ -14,9 +14,9 @@ from mottle.core.windows import split
 # How far right and up one column and one row go: (a, b, d, e), each a number or an array.
 Steps = tuple
 
-# A projection that is true to this over the scene, as UTM is in its zone, is measured on its plane.
+# A projection whose scale error is under this, as UTM's is in its zone, is measured on its plane.
 _TRUE_SCALE = 0.003
-# Elsewhere a pixel's area is found at so many points along each side, and interpolated.
+# Otherwise pixel areas are computed at this many points along each side, and interpolated.
 _KNOTS_ALONG = 128
 _ROWS_AT_ONCE = 256
 

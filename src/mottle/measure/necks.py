@@ -1,4 +1,4 @@
-"""Where a class's particles meet: a relief that is high inside each, and dips between them."""
+"""Height maps for splitting particles: high inside each particle, and low where two meet."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -17,12 +17,12 @@ from mottle.regions.pieces import connected_pieces
 WIDTHS = (8, 16, 32, 48)
 WEIGHTS_FILE = "particles.npz"
 RADIUS, ALIGNMENT = reach_of(WIDTHS)
-# The network knows particles up to this radius. Thicker clumps are shown to it on larger cells.
+# The largest particle radius that the network knows. Thicker clumps are downsampled for it.
 _MOST_RADIUS = 30
 # Thickness is judged on cells of this side, on which pinholes and specks do not show.
 _COARSE = 4
 _SAMPLE = 1 << 16
-# Holes under this area are noise, and would make a neck in the distance to the outline.
+# Holes under this area are noise. They are filled, or the distance transform would show a neck.
 _PINHOLE = 5
 
 
@@ -34,7 +34,7 @@ def network(layers: Layers, maps: Any) -> tuple[Any]:
 def network_inputs(
     lab: np.ndarray, valid: np.ndarray | None, inside: np.ndarray, cell: int, workers: int = 1
 ) -> np.ndarray:
-    """(3, h, w): the class, the colour that varies most with the class bright, and its detail."""
+    """(3, h, w): the class mask, the colours' main axis (the class is bright), and its detail."""
     shares = _shares(inside, cell)
     is_plain = cell == 1 and valid is None
     colors = lab if is_plain else average_cells(lab, valid, cell, workers)[:GRAIN]
@@ -53,7 +53,7 @@ def network_inputs(
 
 
 def choose_cells(inside: np.ndarray) -> np.ndarray:
-    """(H, W) uint16: the cell, a power of 2, on which each clump is seen. 0 elsewhere."""
+    """(H, W) uint16: each clump's downsampling factor, a power of 2, and 0 elsewhere."""
     clumps, count = connected_pieces(inside)
     depths = ndimage.distance_transform_edt(np.pad(_shares(inside, _COARSE) > 0.5, 1))[1:-1, 1:-1]
     owners = clumps[::_COARSE, ::_COARSE].ravel()

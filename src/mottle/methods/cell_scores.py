@@ -82,7 +82,7 @@ class CellScores:
     radii: np.ndarray
 
     def to_state(self) -> dict[str, Any]:
-        """All that applying needs, by name."""
+        """The named values that a model file stores."""
         state = dict(vars(self))
         lights = {name: state.pop(name) for name in ("image_light", "pixel_light")}
         return state.pop("describer").to_state() | state | prefixed(**lights)
@@ -138,7 +138,7 @@ class CellScores:
 
     @property
     def halo(self) -> int:
-        """How far from a pixel `apply` looks."""
+        """The radius in pixels of the neighbourhood that a pixel's class depends on."""
         blurs = _CELL_BLUR, _GUESS_BLUR * self.quarter, *[self.quarter] * _ROUNDS
         scores = (sum(map(blur_radius, blurs)) + 2) * self.cell + REACH
         pixels = self.pixel_light.radius(self.cell) if self.pixel_light else 0
@@ -151,11 +151,11 @@ class CellScores:
         return max(16, self.block, *(light.cell for light in lights if light))
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
-        """Itself: it takes every image's exposure as it is."""
+        """Return itself: this classifier does not correct exposure."""
         return self
 
     def apply(self, planes: Planes, workers: int) -> "CellMaps":
-        """Describe an image by the fitted classes."""
+        """Classify an image."""
         return CellMaps(self, planes, workers)
 
 

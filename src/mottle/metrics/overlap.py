@@ -1,4 +1,4 @@
-"""The table of pixel counts by (our label, true label), from which all but BDE follow."""
+"""The contingency table of predicted and true labels, from which all metrics but BDE follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -18,8 +18,11 @@ from mottle.io.partners import Partners
 from mottle.io.source import Source
 from mottle.io.strokes import Strokes, open_strokes
 
-# Slices are sampled up to so many pixels, but within these counts.
-_SAMPLE_PIXELS, _LEAST, _MOST = 1 << 22, 12, 48
+# Slices are sampled up to this many pixels in all.
+_SAMPLE_PIXELS = 1 << 22
+# The least and the greatest number of sampled slices.
+_LEAST = 12
+_MOST = 48
 
 
 def sample_stacks(
@@ -52,7 +55,9 @@ def _sample(
             strokes = open_strokes(given, stack.blank, legend, field, whole=whole)
             if not any(len(strokes.read(block)[0]) for block in strokes.blocks):
                 strokes = None
-        is_due |= index in spread  # A slice with no valid pixel passes its turn to the next.
+        is_due |= (
+            index in spread
+        )  # If a sampled slice has no valid pixel, the next one replaces it.
         if (strokes or is_due) and (image := stack.read(index)):
             is_due = False
             yield image, strokes

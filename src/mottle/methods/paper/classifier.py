@@ -98,7 +98,7 @@ class PaperClassifier:
     usual_distance: float
 
     def to_state(self) -> dict[str, Any]:
-        """All that applying needs, by name."""
+        """The named values that a model file stores."""
         embedder, bins, nodes = self.embedder, self.embedder.bins, self.embedder.coarse
         return {
             "bins.window": bins.window,
@@ -162,7 +162,7 @@ class PaperClassifier:
 
     @property
     def halo(self) -> int:
-        """The farthest node, the cell in which a mask may move it, its window and a gradient."""
+        """The distance to the farthest node, plus its shift under a mask, window and gradient."""
         return (self.embedder.reach + 1) * self.embedder.stride + self.window // 2 + 1
 
     @property
@@ -171,11 +171,11 @@ class PaperClassifier:
         return self.embedder.stride
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
-        """Itself: it takes every image's exposure as it is."""
+        """Return itself: this classifier does not correct exposure."""
         return self
 
     def apply(self, planes: Planes, workers: int) -> "PaperMaps":
-        """Describe an image by the fitted classes."""
+        """Classify an image."""
         return PaperMaps(self, planes, workers)
 
 

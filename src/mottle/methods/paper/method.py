@@ -26,24 +26,28 @@ from mottle.methods.paper.classifier import (
 )
 from mottle.methods.paper.samples import fitted_places, sample_features, sample_pixels
 
-# Nodes of no more kinds than this may have missed small things in a flat image.
+# With at most this many distinct nodes, the grid may have missed small objects in a flat image.
 _FEW_KINDS = 16
 _MISSED_NODES = 128
 _MOST_REFITS = 3
-# Pixels on which fuzzy c-means is fitted, and the least for each class.
+# The number of pixels on which fuzzy c-means is fitted.
 _SAMPLE_PIXELS = 8192
+# The sample grows to at least this many pixels for each class.
 _PIXELS_PER_CLASS = 64
 # With many classes, one start is as good as another.
 _STARTS = 3
-# The class count is chosen on this many of those pixels, loosely converged, up to a limit.
+# The class count is chosen on this many of the sampled pixels.
 _COUNTING_PIXELS = 2048
+# The loose tolerance of fuzzy c-means while the count is chosen.
 _COUNTING_TOL = 0.02
+# The greatest automatic class count.
 _MOST_CHOSEN = 16
 # The default h, as a share of the window's area squared.
 _FILTERING = 0.1
 # The share of fitted pixels whose novelty is at most 1.
 _USUAL_SHARE = 0.995
-# The least usual distance, as a share of the window's area: a flat image's would be 0.
+# The floor of the distance at which novelty is 1, as a fraction of the window's area. A flat image
+# would otherwise give 0.
 _LEAST_USUAL = 0.5
 
 

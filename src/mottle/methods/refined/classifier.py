@@ -1,4 +1,4 @@
-"""What the default method fits."""
+"""The fitted classifier of the default method."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class RefinedClassifier:
     familiar: Familiar
 
     def to_state(self) -> dict[str, Any]:
-        """All that applying needs, by name."""
+        """The named values that a model file stores."""
         state = dict(vars(self))
         parts = state.pop("correction").to_state() | state.pop("embedder").to_state()
         return prefixed(familiar=state.pop("familiar")) | parts | state
@@ -60,7 +60,7 @@ class RefinedClassifier:
 
     @property
     def halo(self) -> int:
-        """How far from a pixel `apply` looks."""
+        """The radius in pixels of the neighbourhood that a pixel's class depends on."""
         return self.embedder.halo + self.correction.halo
 
     @property
@@ -69,7 +69,7 @@ class RefinedClassifier:
         return max(block_side(self.window), self.correction.alignment)
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
-        """Set to the image that these crops come from, which are read only if that is free."""
+        """A copy adapted to one image's exposure. The crops are read only if it corrects that."""
         correction, embedder = self.correction, self.embedder
         if not correction.exposure or not (crops := list(probes)):
             return self
@@ -79,5 +79,5 @@ class RefinedClassifier:
         return replace(self, correction=correction, embedder=embedder)
 
     def apply(self, planes: Planes, workers: int) -> RefinedMaps:
-        """Describe an image by the fitted classes."""
+        """Classify an image."""
         return RefinedMaps(self, planes, workers)

@@ -1,4 +1,4 @@
-"""Find the classes' centres by fuzzy c-means, from many clusters down to the count."""
+"""Find the class centres: over-cluster by fuzzy c-means, then merge down to the class count."""
 
 from collections.abc import Iterator
 
@@ -12,28 +12,31 @@ from mottle.methods.refined.sample import Sample
 
 # Fuzzier memberships would draw a small class's centre into a large one.
 FUZZIFIER = 1.5
-# The search starts from this many clusters, or from a few more than the count.
+# The initial number of clusters, and so the greatest automatic class count.
 _MOST_CHOSEN = 16
-# Steps of fuzzy c-means at the end. After each merge it takes these over the count of clusters.
+# Iterations of the final fuzzy c-means. After each merge, this is divided by the cluster count.
 _STEPS = 60
-# An image is one even grain if its scatter and the squared gap between two centres are under these
-# multiples of its noise, and texture has under this share.
+# An image is uniform (one class) if it passes three tests. Its variance is under this multiple of
+# the noise variance.
 _GRAIN_SCATTER = 1.5
+# The squared distance between its best two centres is under this multiple of the noise variance.
 _GRAIN_GAP = 20.0
+# Texture has under this share of its embedding's variance.
 _PLAIN = 0.03
-# Two classes differ by at least this much of L.
+# It is also uniform if its best two centres differ by less than this, in units of L.
 _VISIBLE_GAP = 5.2
-# Textures spread over more dimensions, where each further class lowers the scatter less.
+# Lowers the penalty for each class in textured images. Textures spread over more dimensions, so
+# each further class reduces the scatter less.
 _TEXTURE_DISCOUNT = 0.4
-# Scatter under this share of the whole is not worth another class.
+# A reduction in scatter under this fraction of the total does not justify another class.
 _SLIGHT = 0.03
 
 
 def find_centers(
     sample: Sample, n_classes: int | None, metric: Metric, rng: np.random.Generator
 ) -> tuple[np.ndarray, bool]:
-    """Centres (K, d) from the darkest class to the lightest, and whether all is one even grain."""
-    # Blends have no say in which clusters there are, only in where their centres end.
+    """Centres (K, d) from the darkest class to the lightest, and whether the image is uniform."""
+    # Mixed pixels are down-weighted in choosing the clusters, but not in the final centres.
     pure = sample.without_blends(metric.noise)
     steps = list(_descend(pure, n_classes or 1, rng))[::-1]
     scatters = np.array([pure.weights @ pure.distances(each).min(axis=0) ** 2 for each in steps])
@@ -49,7 +52,7 @@ def find_centers(
 
 
 def _is_even(scatter: float, two_centers: np.ndarray, metric: Metric) -> bool:
-    """Whether the best two classes would only halve a grain, or differ too little to be seen."""
+    """Whether the best two classes would only split noise, or be too alike to see."""
     gap = float(np.square(np.diff(two_centers, axis=0)).sum())
     is_grain = scatter < _GRAIN_SCATTER * metric.noise and gap < _GRAIN_GAP * metric.noise
     return (
@@ -60,7 +63,8 @@ def _is_even(scatter: float, two_centers: np.ndarray, metric: Metric) -> bool:
 def _best_count(scatters: np.ndarray, metric: Metric) -> int:
     """The K of least `(scatter + noise)·Kᵖ`, from 2 on.
 
-    Over a continuum the scatter falls slowly, so a class must be a mode of its own, or large.
+    Splitting a continuous range lowers the scatter only slowly, so a further class must be a
+    distinct mode, or large.
     """
     counts, power = np.arange(2, len(scatters) + 1), 1 - _TEXTURE_DISCOUNT * metric.texture_share
     costs = (scatters[1:] + metric.noise + _SLIGHT * scatters[0]) * counts**power
@@ -68,10 +72,10 @@ def _best_count(scatters: np.ndarray, metric: Metric) -> int:
 
 
 def _descend(sample: Sample, wanted: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Centres for each count, from more than are `wanted` down to 1.
+    """Yield centres for each cluster count, from more than `wanted` down to 1.
 
-    At each step the two clusters whose union adds least scatter (Ward's rule) become one, and
-    fuzzy c-means moves the centres. That ends near the best centres, whatever the seed.
+    Each step merges the two clusters whose union adds the least scatter (Ward's criterion), and
+    refines the centres by fuzzy c-means. The result depends little on the seed.
     """
     columns, weights = padded(sample.points), padded(sample.weights[None])
     centers = columns.T[choose_seeds(columns, weights, max(_MOST_CHOSEN, wanted + 8), rng)]

@@ -1,4 +1,4 @@
-"""Bring an image's colours to the model's exposure and to even light."""
+"""Apply exposure normalisation and flat-field correction to an image's colours."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ from mottle.methods.refined.view import View
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """The planes that are described, and what is done to them first.
+    """The choice of planes to describe, and the corrections that are applied to them first.
 
-    `exposure` and `light` are set if the fit's images showed the need. `line` holds the gains and
-    offsets for the one image that it is set to, and is not saved.
+    `exposure` and `light` are set only if the fitted images needed them. `line` holds the gains and
+    offsets for one particular image, and is not saved.
     """
 
     describer: Describer
@@ -29,7 +29,7 @@ class Correction:
     line: np.ndarray | None = None
 
     def to_state(self) -> dict[str, Any]:
-        """Its values, for a classifier's state."""
+        """Its named values, for the model file."""
         return self.describer.to_state() | prefixed(exposure=self.exposure, light=self.light)
 
     @classmethod
@@ -41,27 +41,30 @@ class Correction:
 
     @property
     def halo(self) -> int:
-        """How many pixels away a corrected colour depends on."""
+        """The radius in pixels of the neighbourhood that a corrected colour depends on."""
         return self.light.radius(1) if self.light else 0
 
     @property
     def alignment(self) -> int:
-        """The side of the cells on which the light is found."""
+        """The side of the cells on which illumination is estimated."""
         return self.light.cell if self.light else 1
 
     def measure(self, crops: Sequence[Planes], *, grainy: bool = False) -> Levels | None:
-        """The levels of the colours of the image that these crops come from."""
+        """Estimate an image's exposure levels from crops of it."""
         grids = [Correction(self.describer).view(crop, 1).means(CELL) for crop in crops]
         return Levels.measure(grids, grainy=grainy)
 
     def at(self, levels: Levels | None) -> Self:
-        """Set to an image with these levels."""
+        """A copy that corrects the exposure of an image with these levels."""
         return replace(self, line=self.exposure.line(levels) if self.exposure else None)
 
     def lit(
         self, images: Sequence[Planes], levels: Mapping[int, Levels | None], workers: int
     ) -> tuple[Self, list[View]]:
-        """With the light that a fit's crops need, and those crops, given each source's levels."""
+        """Fit the flat-field correction. Return it with the corrected crops.
+
+        `levels` gives the exposure levels of each crop's source image.
+        """
 
         def views(correction: Self) -> list[View]:
             return [correction.at(levels.get(i.source)).view(i, workers) for i in images]

@@ -1,4 +1,4 @@
-"""Measure how large a step must be to stop the pooling."""
+"""Choose the contrast that stops edge-aware smoothing, and that at which a pixel is an outlier."""
 
 import math
 from collections.abc import Sequence
@@ -13,19 +13,20 @@ from mottle.methods.refined.embedder import Embedder, Projected
 from mottle.methods.refined.metric import Metric
 from mottle.methods.refined.pairs import Pairs
 
-# A step is an edge if it is this share of the embedding's spread,
+# The edge threshold as a fraction of the embedding's standard deviation.
 _EDGE_OF_SPREAD = 0.22
-# or more where much of that spread is grain,
+# Raises that threshold in noisy images: it multiplies the square of the noise's share.
 _EDGE_OF_GRAIN = 2.2
-# or, in a clean image, this many times the median step.
+# Caps the threshold in clean images, as a multiple of the median difference between neighbours.
 _EDGE_OF_NOISE = 4.0
-# A pixel stands out from its region at this many times the spread of colour inside a class,
+# The outlier threshold is the root sum of squares of three terms. This one multiplies the spread of
+# colour within a class.
 _OUTLIER_OF_SPREAD = 5.5
-# this many times an edge,
+# The second term multiplies the edge threshold.
 _OUTLIER_OF_EDGE = 2.0
-# and this many times texture's share of the variance.
+# The third term multiplies texture's share of the variance.
 _OUTLIER_OF_TEXTURE = 0.6
-# That spread is the lower quartile of the steps between pixels that lie 4 strides apart.
+# The spread within a class is the lower quartile of differences between pixels 4 strides apart.
 _STRIDE = 4
 
 

@@ -1,4 +1,4 @@
-"""Place every pixel of an image in the space where its classes are clusters."""
+"""Map each pixel of an image to the embedding in which classes are clustered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ from mottle.methods.refined.view import View
 
 MOST_WINDOW = 512
 MOST_AXES = 8
-# A distance of 1 on an axis of texture is judged as this much of L.
+# Scales the texture axes to units of L, so that their drift is estimated as exposure is.
 _DRIFT_UNIT = 30
 
 
@@ -56,7 +56,7 @@ class Embedder:
     line: np.ndarray | None = None
 
     def to_state(self) -> dict[str, Any]:
-        """Its values, for a classifier's state."""
+        """Its named values, for the model file."""
         values = {name: v for name, v in vars(self).items() if name not in ("drift", "line")}
         return values | prefixed(drift=self.drift)
 
@@ -90,19 +90,19 @@ class Embedder:
 
     @property
     def halo(self) -> int:
-        """How many pixels away a pixel's place depends on."""
+        """The radius in pixels of the neighbourhood that a pixel's embedding depends on."""
         cells = pooling.radius(self.rounds) + blur_radius(self.guide_blur) + 1
         texture = (blur_radius(self._texture_blur) + 1) * 2 * self.cell + REACH
         return cells * self.cell + texture
 
     def measure(self, crops: Sequence[View]) -> Levels | None:
-        """The levels of the texture of the image that these crops come from."""
+        """Estimate the levels of an image's texture features from crops of it."""
         axes = self.texture_axes[:, :-1] * _DRIFT_UNIT
         grids = (crop.windows(self.window) for crop in crops)
         return Levels.measure([(_mapped(axes, means), shares) for means, shares in grids])
 
     def at(self, levels: Levels | None) -> Self:
-        """Set to an image with these levels."""
+        """A copy that corrects the texture drift of an image with these levels."""
         return replace(self, line=self.drift.line(levels) if self.drift else None)
 
     def project(self, view: View) -> "Projected":
@@ -122,7 +122,7 @@ class Embedder:
         return Projected(view, maps, steps)
 
     def pool(self, projected: "Projected") -> "Embedded":
-        """The image in the embedding. `projected` is used up."""
+        """Smooth the projected cells up to edges. This overwrites `projected`."""
         view, maps = projected.view, projected.maps
         pooling.pool(maps[:-1], projected.steps, self.edge, self.rounds, self.kept, view.workers)
         return Embedded(self, view, maps)
@@ -157,7 +157,7 @@ class Projected:
 
 
 class Embedded:
-    """The pooled `cells` (d, h, w) of an image with their valid `shares`, and from them pixels."""
+    """An image's smoothed `cells` (d, h, w) and their valid `shares`, interpolated on demand."""
 
     def __init__(self, embedder: Embedder, view: View, maps: np.ndarray) -> None:
         self.embedder, self.view = embedder, view
@@ -193,11 +193,11 @@ def _mapped(axes: np.ndarray, weighted: np.ndarray) -> np.ndarray:
 
 @kernel
 def _keep_outliers(points: np.ndarray, own: np.ndarray, scales: np.ndarray) -> None:
-    """Move points the share `e² / (1 + e²)` of the way to their `own` colours.
+    """Move points a fraction `e² / (1 + e²)` of the way back to their `own` unsmoothed colours.
 
-    e is the squared distance between the two, with each axis times its scale. So noise stays
-    averaged, while thin lines and the pixels beside a clear edge come back. They leave the texture
-    round them behind too.
+    e is the squared distance between the two, with each axis times its scale. Noise stays smoothed,
+    while thin lines and the pixels beside a sharp edge are restored. Their texture coordinates
+    shrink too.
     """
     for at in range(0, points.shape[1], PACK):
         excess = full(0)

@@ -1,8 +1,9 @@
-"""Tell images that differ in gain, offset or stain from images that differ in what they show.
+"""Exposure normalisation: estimate and correct each image's gain and offset within a batch.
 
-An image's levels are read at its edges. Both phases meet there, whatever share of the area each
-has. And exposure is the same all over an image, while its content is not. So levels are corrected
-only where they differ more between images than between the parts of one.
+An image's *levels* are the centre and the spread of its values near edges. Both phases are present
+at an edge, so the levels do not depend on their area fractions. Exposure is constant over an image
+and content is not, so levels are corrected only if they differ more between images than between the
+parts of one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,51 +18,54 @@ from mottle.core.state import State
 from mottle.methods.refined.pairs import Grid, Pairs
 
 _PAIRS = 8192
-# The parts of an image that are compared, and the count of classes where none is given.
+# The number of parts that an image is split into, and of classes if no count is given.
 _PARTS = 4
-# The steps at this quantile are edges. Larger ones, as at debris, count no more.
+# Differences between cells at this quantile count as full edges; larger ones (debris) add nothing.
 _EDGE_QUANTILE = 0.98
-# A step counts half at this share of their square.
+# A pair of cells gets half weight if its squared difference is this fraction of a full edge's.
 _HALF_EDGE = 0.25
-# The quantiles that give an image's levels. Those further out are debris.
+# The quantiles from which levels are estimated. The tails are left out, as they may be debris.
 _QUANTILES = np.linspace(0.15, 0.85, 16)
-# An image shows its exposure if its variance is this many times that between neighbouring cells.
+# Exposure is measurable only if the image's variance is this many times that between neighbours.
 _LEAST_CLARITY = 2.0
-# Levels are known to this share of their spread at best.
+# The least uncertainty of a level, as a fraction of the spread.
 _PRECISION = 0.04
-# Where they vary by this share between its parts, an image is too small a sample of its things.
+# No gain is fitted if the centre varies between an image's parts by this fraction of the spread:
+# the images then show too few objects to compare.
 _MOST_DOUBT = 0.13
-# A plane begins to be free where its levels vary this many times more between images than within.
+# Correction of a plane starts at this ratio of between-image to within-image variance, and is full
+# at twice it.
 _LEAST_RATIO = 4.0
-# Correcting must lower the scatter about shared classes by this share.
+# The least relative fall in within-class scatter that justifies a correction.
 _LEAST_GAIN = 0.03
-# An image that needs this many times the fit's usual gain lacks its edges, and is left alone.
+# An image that needs this many times the fit's typical gain probably lacks a phase, and is not
+# corrected.
 _GAIN_MARGIN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Values at one image's `edges` (m, P + 1), with weights last, and a sample (n, P) of all."""
+    """One image's values at `edges` (m, P + 1), with weights last, and a plain sample (n, P)."""
 
     edges: np.ndarray
     values: np.ndarray
 
     @lazy
     def whole(self) -> np.ndarray:
-        """(2, P): the middle and the log spread of the values at the edges."""
+        """(2, P): the centre and the log spread of the values at edges, over the whole image."""
         return _levels(self.edges)
 
     @property
     def scatter(self) -> np.ndarray:
-        """(P,): the variance of that middle between the image's parts."""
+        """(P,): the variance of the centre between the image's parts."""
         middles = [_levels(part)[0] for part in np.array_split(self.edges, _PARTS)]
         return np.var(middles, axis=0, ddof=1)
 
     @classmethod
     def measure(cls, crops: Sequence[Grid], *, grainy: bool = False) -> Self | None:
-        """From maps of crops of one image, in units like L.
+        """Estimate an image's levels from maps of its crops, in units comparable to L.
 
-        None if it is flat or, unless it may be `grainy`, if it shows only grain.
+        Return None for a flat image, and for one of pure noise or fine texture unless `grainy`.
         """
 
         def draw(lag: int) -> Pairs:
@@ -79,7 +83,7 @@ class Levels:
 
 
 def _levels(edges: np.ndarray) -> np.ndarray:
-    """From the means of the lower and the upper half of values, whose last column is weights."""
+    """The centre and log spread of weighted values, from the means of their two halves."""
     order = edges[:, :-1].T.argsort()
     ends = edges[:, -1].take(order).cumsum(axis=1)
     picks = [
@@ -92,7 +96,7 @@ def _levels(edges: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """The `levels` (2, P) that images are brought to, each by its share `freedom` (2, P)."""
+    """The reference `levels` (2, P), and the fraction `freedom` of a difference to correct."""
 
     levels: np.ndarray
     freedom: np.ndarray
@@ -102,7 +106,7 @@ class Exposure:
     def fit(
         cls, batch: Iterable[Levels | None], n_classes: int | None, *, gains: bool
     ) -> Self | None:
-        """An exposure for a batch whose images differ in offset and, if allowed, in gain."""
+        """Fit a correction of offsets, and of gains if `gains`. Return None if none is needed."""
         images = [image for image in batch if image]
         if len(images) < 2:
             return None
@@ -117,14 +121,14 @@ class Exposure:
         freedom = np.outer([1, gains], np.clip(ratios / _LEAST_RATIO - 1, 0, 1))
         most_log_gain = np.log(_GAIN_MARGIN) + 2 * np.median(np.abs(wholes - levels)[:, 1, 0])
         free = cls(levels, freedom.astype(np.float32), float(most_log_gain))
-        # Images that each lack a phase have other levels, yet share their classes as they are.
+        # Images that lack a phase differ in levels too, so test that correcting them helps.
         fixed = replace(free, freedom=0 * free.freedom)
         before, after = (each._scatter(images, n_classes or _PARTS) for each in (fixed, free))
         return free if before - after > _LEAST_GAIN else None
 
     @classmethod
     def from_state(cls, state: State, name: str, n_planes: int) -> Self | None:
-        """The exposure of this name, if the state has it."""
+        """Load the exposure that a model stores under this name, if there is one."""
         if not state.has(name):
             return None
         return cls(
@@ -134,7 +138,7 @@ class Exposure:
         )
 
     def line(self, image: Levels | None) -> np.ndarray | None:
-        """The gains and offsets (2, P) that bring an image here, if it shows its own exposure."""
+        """The gains and offsets (2, P) that correct an image, or None if they cannot be known."""
         if image is None or abs(self.levels[1, 0] - image.whole[1, 0]) > self.most_log_gain:
             return None
         shifts, log_gains = (self.levels - image.whole) * self.freedom
@@ -142,7 +146,7 @@ class Exposure:
         return np.array([gains, image.whole[0] * (1 - gains) + shifts], np.float32)
 
     def _scatter(self, images: Sequence[Levels], count: int) -> float:
-        """The mean log scatter of the images about shared centres, each in its own units."""
+        """The mean log within-class variance after correction, in each image's original units."""
         lines = [(1, 0) if (line := self.line(image)) is None else line for image in images]
         values = [i.values * gain + offset for i, (gain, offset) in zip(images, lines, strict=True)]
         points = np.vstack(values)

@@ -1,8 +1,8 @@
 """Fit the default method.
 
-Correct exposure and light. Embed each cell by its colour and its texture, each weighted by how
-far it stands above its noise. Average the embedding over the regions that its edges enclose. Then
-cluster the pixels by fuzzy c-means.
+Correct exposure and illumination. Embed each cell by its colour and texture, weighted by their
+signal-to-noise ratios. Smooth the embedding up to the nearest edges (*pooling*). Then cluster the
+pixels by fuzzy c-means.
 """
 
 from collections.abc import Callable, Sequence
@@ -51,7 +51,7 @@ class Fit:
         sample = Sample.draw(embedded, self.n_classes, self.rng)
         centers, is_even = find_centers(sample, self.n_classes, metric, self.rng)
         if correction.light and is_even and len(centers) > 1:
-            return self.run(correct=False)  # Nothing else varies, so the glow is the subject.
+            return self.run(correct=False)  # The gradient is all that there is to segment.
         scaling = sample.principal_axes() * np.float32(metric.unit)
         classifier = RefinedClassifier(
             correction, embedder, self.n_classes or len(centers), centers, FUZZIFIER, scaling,
@@ -60,7 +60,7 @@ class Fit:
         return classifier, embedded[0]
 
     def _correct(self, wanted: bool) -> tuple[Correction, list[View]]:
-        """The corrections that the images need, and the images under them."""
+        """Fit the corrections that the images need. Return them with the corrected images."""
         correction = Correction(fit_describer(self.images))
         if not wanted:
             return correction, [correction.view(image, self.workers) for image in self.images]

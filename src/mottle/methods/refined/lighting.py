@@ -1,4 +1,4 @@
-"""Find a vignette or a ramp of light that would otherwise outweigh a micrograph's things."""
+"""Detect uneven illumination, such as a vignette or a gradient, and fit a flat-field correction."""
 
 import math
 from collections.abc import Sequence
@@ -10,14 +10,15 @@ from mottle.features.grids import flat, side_near
 from mottle.features.light import Light
 from mottle.methods.refined.view import View
 
-# The level is a mean over about a tenth of the side. L + 16 goes with the cube root of the light.
+# Illumination is estimated as a local mean over about a tenth of the image's side. The offset of 16
+# makes it multiplicative, since L + 16 is proportional to the cube root of luminance.
 _LIGHT = Light(cell=8, power=1.0, blur=3.5, passes=2, dark=16.0, low=0.0, high=0.0)
 _CELLS_ACROSS = 32
 _BLOCKS_ACROSS = 8
 _LEAST_BLOCKS = 24
-# Light is uneven if a quadratic explains this share of the variance of large blocks.
+# Illumination is uneven if a quadratic surface explains this fraction of large blocks' variance.
 _SMOOTH = 0.7
-# It matters if it has this share of the variance of small cells.
+# It is corrected only if that surface also has this fraction of small cells' variance.
 _NOTICEABLE = 0.1
 
 
@@ -36,19 +37,20 @@ def fit_light(views: Sequence[View]) -> Light | None:
 
 
 def quadratic_terms(y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """(6, n): the terms of a quadratic at places from 0 to 1."""
+    """(6, n): the design matrix of a quadratic surface, at coordinates from 0 to 1."""
     return np.array([np.ones_like(y), y, x, y * y, y * x, x * x])
 
 
 def fit_terms(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The least-squares factors (..., 6) of the terms, for values (..., n)."""
+    """The least-squares coefficients (..., 6) of the terms, for values (..., n)."""
     return np.linalg.solve(terms @ terms.T + 1e-9 * np.eye(len(terms)), terms @ values.T).T
 
 
 def _is_uneven(view: View) -> bool:
-    """Whether a quadratic rules the large blocks, and shows between neighbouring cells too.
+    """Whether a quadratic surface explains most of the large-scale variation in lightness.
 
-    A flight of flat steps passes the first test alone.
+    Its slope must also show between neighbouring cells. Otherwise a staircase of flat phases would
+    be taken for a gradient.
     """
     side = side_near(min(view.shape) / _BLOCKS_ACROSS, 2)
     blocks, terms = _valid_cells(view, side)

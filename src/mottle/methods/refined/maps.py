@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class RefinedMaps:
-    """The `ClassMaps` of `Refined`. A fit hands over the image that it has `embedded`."""
+    """The `ClassMaps` of `Refined`. A fit passes `embedded` to avoid computing it again."""
 
     def __init__(
         self,

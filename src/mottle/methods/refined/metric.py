@@ -1,8 +1,7 @@
-"""Choose how much each axis of colour and of texture counts in the embedding.
+"""Weight the colour and texture axes of the embedding.
 
-Colour and texture each count by their signal-to-noise ratio: their variance over the images,
-beside that between nearby places. So clean phases are classed by colour, and a patchwork of grains
-by texture.
+Each is weighted by its signal-to-noise ratio: its variance over the images, divided by that between
+nearby cells. So smooth phases are classed by colour, and textures by texture.
 """
 
 import math
@@ -21,11 +20,11 @@ from mottle.methods.refined.view import View
 
 # Colours are compared with those this many cells away.
 _LAG = 2
-# Texture and colour count equally where texture's ratio is this many times colour's.
+# Texture and colour get equal weight where texture's signal-to-noise ratio is this times colour's.
 _BALANCE = 1.1
-# Texture never counts more than this many times as much.
+# The greatest ratio of texture's weight to colour's.
 _MOST_ODDS = 100.0
-# Colour axes are whitened to this power, so that a faint stain counts beside a strong lightness.
+# Colour axes are whitened to this power, so that a faint stain is not swamped by lightness.
 _WHITENING = 0.25
 # An axis with under this share of the variance is not whitened or, if of texture, not kept.
 _SLIGHT = 0.01
@@ -35,9 +34,10 @@ _FAINT = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """An embedder whose cells have a variance of about 1, of which `noise` is their grain.
+    """An embedder whose output has a variance of about 1, of which `noise` is noise.
 
-    A distance of 1 in it counts as much as `unit` of L. `texture_share` is from 0 to 1.
+    A distance of 1 in the embedding corresponds to `unit` in L. `texture_share` is the fraction of
+    the variance that comes from texture.
     """
 
     embedder: Embedder
@@ -59,7 +59,7 @@ def fit_metric(
     noise = _typical(squares.sum(axis=0)) + faint
     odds = min((texture.strength * noise / _BALANCE) ** 2, _MOST_ODDS)
     share = np.interp(texture_weight, (0, 0.5, 1), (0, odds / (1 + odds), 1))
-    # A clean stain keeps its say in a patchwork whose lightness is all grain.
+    # A colour axis with little noise, such as a stain, keeps its weight when texture dominates.
     clarity = variances / (_typical(squares) + faint) * noise
     color_gains = np.minimum((1 - share) * np.maximum(clarity, 1) ** 2, 1)
     color_gains = color_gains * min(2 - 2 * texture_weight, 1) ** 3 + 1e-6
@@ -82,7 +82,7 @@ def fit_metric(
 
 
 def _typical(squares: np.ndarray) -> np.ndarray:
-    """The variance that squared steps stand for, by a mean that a few edges hardly raise."""
+    """A robust estimate of noise variance from squared differences, insensitive to edges."""
     return np.sqrt(np.sqrt(squares)).mean(axis=-1) ** 4 / 2
 
 

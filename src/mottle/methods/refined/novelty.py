@@ -1,4 +1,4 @@
-"""Tell windows that are unlike all those of the fit."""
+"""Novelty detection: measure how unlike the fitted images each part of an image is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,9 +25,9 @@ _SAMPLE = 768
 _LANDMARKS = 24
 # Differences of a feature under this are never novel.
 _FAINT = 0.05
-# The familiar reaches this many times as far as the fit's windows nearly all do.
+# Novelty is 1 at this multiple of the fitted windows' 99th percentile of distance.
 _MARGIN = 1.3
-# In the embedding it reaches this much further, as a share of the spread.
+# Widens the box in the embedding by this many standard deviations.
 _LEEWAY = 0.3
 # Chroma that is novel to a model of grey images.
 _TINTED = 10.0
@@ -35,10 +35,11 @@ _TINTED = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Familiar:
-    """Where the fit's windows and pixels lie.
+    """The part of feature space that the fitted images occupy.
 
-    After `whiten` (D, D), windows are within 1 of the `landmarks` (L, D). A mere shift of colour
-    would be lost among so many features, so `box` (2, d) holds the embedding's middle and reach.
+    After `whiten` (D, D), their windows lie within a distance of 1 of the `landmarks` (L, D). A
+    shift of colour alone would barely register among so many features, so the embedding is also
+    tested against `box` (2, d), which holds its centre and half-widths.
     """
 
     whiten: np.ndarray
@@ -47,7 +48,7 @@ class Familiar:
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], embedded: np.ndarray, rng: np.random.Generator) -> Self:
-        """Windows lie at Mahalanobis distances, under the covariance between nearby ones."""
+        """Fit on windows' features, using the covariance of nearby windows as the metric."""
         whiten = whitener(Moments(flat(Pairs.draw(grids, 2, rng, _SAMPLE).steps)).mean(), _FAINT)
         count = -(-_SAMPLE // len(grids))
         windows = [flat(means).take(spread(own > 0, count, rng), axis=1) for means, own in grids]
@@ -62,7 +63,7 @@ class Familiar:
 
     @classmethod
     def from_state(cls, state: State, n_features: int, n_dimensions: int) -> Self:
-        """The one of a classifier's state."""
+        """Load it from a model file's values."""
         box = state.array("familiar.box", 2, n_dimensions)
         if box[1].min() < 1e-6:
             raise MottleError("familiar.box is empty")

@@ -1,4 +1,4 @@
-"""Cells and their nearby cells, whose differences tell an image's noise from its structure."""
+"""Sample pairs of nearby cells. Their differences (*steps*) estimate an image's noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ _LEAST_EACH = 512
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """The `values` (D, n) of some cells, and their `steps` (D, 2, n) to one below and one beside.
+    """Sampled cells' `values` (D, n), and their `steps` (D, 2, n) down and to the right.
 
-    `places` holds each image's rows and columns (2, m) in turn, as shares of its grid.
+    `places` holds, for each image, the cells' rows and columns (2, m) as fractions of its grid.
     """
 
     values: np.ndarray
@@ -36,7 +36,7 @@ class Pairs:
         rng: np.random.Generator,
         count: int = _COUNT,
     ) -> Self:
-        """Evenly from each image's grid. Along an axis with no pairs, steps are 0."""
+        """Sample cells `lag` apart, evenly from each grid. An axis with no pair has steps of 0."""
         found, places = [], []
         for maps, shares in grids:
             paired = valid = shares >= shares.max() * 0.75
@@ -55,12 +55,12 @@ class Pairs:
 
     @property
     def clarity(self) -> float:
-        """The values' variance over what their mean step stands for: 1 for white noise."""
+        """The ratio of the values' variance to the noise variance: 1 for white noise."""
         noise = np.sqrt(np.square(self.steps).sum(axis=0)).mean() ** 2 * np.pi / 4
         return float(self.values.var(axis=1).sum() / (noise + 1e-12))
 
     def by_image(self, points: np.ndarray) -> list[np.ndarray]:
-        """Something (d, n) of each cell, split into each image's."""
+        """Split per-cell values (d, n) into one array for each image."""
         return np.split(points, np.cumsum([each.shape[1] for each in self.places])[:-1], axis=1)
 
     def centred(self, axes: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ from mottle.methods.refined.embedder import MOST_AXES, Embedded
 
 _POINTS = 4096
 _POINTS_PER_CLASS = 64
-# A pixel is compared with the cells this far away on either side, to see if it is their blend.
+# A *blend* is a mixed pixel on a border. It is detected from the cells this far to either side.
 _BLEND_LAG = 2
-# It counts half where the product of its steps to the two is this many times the noise.
+# A pixel's weight is halved if the product of its differences to those cells is this multiple of
+# the noise variance.
 _BLEND_SLOPE = 10.0
 
 
@@ -36,9 +37,9 @@ class Sample:
     def draw(
         cls, images: Sequence[Embedded], n_classes: int | None, rng: np.random.Generator
     ) -> Self:
-        """Half of the pixels evenly, and half by their squared distance from the mean.
+        """Importance sampling: half uniformly, and half by squared distance from the mean.
 
-        So a few bright cells are in the sample, and their weights keep them as rare as they are.
+        Rare colours, such as a few bright cells, are then sampled. The weights undo the bias.
         """
         count = max(_POINTS, _POINTS_PER_CLASS * (n_classes or 0))
         odds = [i.shares * (1 + np.einsum("dyx,dyx->yx", i.cells, i.cells)) for i in images]
@@ -53,7 +54,7 @@ class Sample:
         return cls(points, (weights / weights.sum()).astype(np.float32), slopes, lightness)
 
     def without_blends(self, noise: float) -> Self:
-        """Every other point, with little weight for blends that stand out from the noise."""
+        """Every other point, with the weights of mixed pixels on borders reduced."""
         step = slice(None, None, 1 + (len(self.weights) > _POINTS // 2))
         purity = 1 / (1 + np.square(self.slopes / (_BLEND_SLOPE * noise)))
         weights = (self.weights * purity)[step].astype(np.float32)
@@ -75,7 +76,7 @@ class Sample:
 def _draw(
     image: Embedded, odds: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows and columns of valid pixels in cells that are drawn by their odds, and their weights."""
+    """Sample cells in proportion to `odds`. Return a pixel of each (row, column) and its weight."""
     (height, width), mask, cell = image.view.shape, image.view.mask, image.embedder.cell
     if image.shares.sum() * cell**2 <= count:
         rows, columns = np.nonzero(image.view.valid)
@@ -94,7 +95,7 @@ def _draw(
 def _slopes(
     image: Embedded, points: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
-    """The product of each pixel's steps from one side and to the other. A thin line's is 0."""
+    """The product of each pixel's differences to either side: large for a blend, 0 for a line."""
     cells, shares, width = flat(image.cells), image.shares.ravel(), image.shares.shape[1]
     here = rows // image.embedder.cell * width + columns // image.embedder.cell
     slopes = np.zeros(len(here), np.float32)

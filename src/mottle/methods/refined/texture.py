@@ -1,4 +1,4 @@
-"""Find the window, and the directions in which texture varies more than it would by chance."""
+"""Choose the texture window, and the axes along which texture varies significantly."""
 
 import math
 from collections.abc import Sequence
@@ -17,27 +17,30 @@ from mottle.methods.refined.view import View, block_side
 
 _WINDOWS = (8, 16, 32, 64, 128)
 _USUAL_WINDOW = 32
-# Another window must show this many times the structure that the usual one does.
+# Another window is chosen only if it scores this many times as high as the usual one.
 _MARGIN = 1.4
-# An image's side holds at least this many windows.
+# A window must fit this many times into the image's side.
 _LEAST_ACROSS = 12
-# Windows are compared with those this many blocks away, with which they share few pixels.
+# Noise is estimated between windows this many blocks apart, which barely overlap.
 _LAG = 3
-# The least noise of an energy: while axes are sought, and when they are judged.
+# The noise floor of a filter energy while the axes are found.
 _FAINT = 0.005
+# The noise floor of a filter energy when the axes are tested for significance.
 _VISIBLE = 0.03
-# One even texture reaches this ratio, and more by chance where windows are few.
+# The signal-to-noise ratio that a single uniform texture reaches.
 _EVEN_RATIO = 1.3
+# Scales the further ratio that arises by chance when there are few windows.
 _CHANCE = 2.3
-# Flat-field correction amplifies noise unevenly, which adds up to this much.
+# Added to `_EVEN_RATIO` after flat-field correction, which amplifies noise unevenly.
 _LIGHT_ERROR = 2.5
-# A quadratic leaves at least this share of an abrupt border's variance, and none of a gradient's.
+# The fraction of a sharp border's variance that survives quadratic detrending. A smooth gradient's
+# does not survive.
 _ABRUPT = 0.2
-# Images are of different textures if this share of the variance lies between them.
+# Images show different textures if this fraction of the variance lies between them.
 _APART = 0.45
-# That holds only of images whose colours vary under this many times as much as neighbours' do.
+# That test applies only if their colour variance is under this multiple of their noise variance.
 _GRAINY = 11.0
-# An axis with this excess has a quarter of the most weight.
+# An axis whose ratio exceeds chance by this much gets a quarter of the greatest weight.
 _CLEAR = 2.0
 # The median square of a standard normal variable.
 _MEDIAN_SQUARE = 0.455
@@ -71,12 +74,12 @@ class Texture:
     def choose(
         cls, views: Sequence[View], window: int | None, is_relit: bool, rng: np.random.Generator
     ) -> Self:
-        """Under the given window, or the one that shows most."""
+        """Measure texture under the given window, or under the one that shows the most."""
         side = math.sqrt(max(math.prod(view.shape) for view in views))
         windows = [window] if window else _windows_for(side)
         even = _EVEN_RATIO + _LIGHT_ERROR * is_relit
         for view in views:
-            view.features(block_side(windows[-1]))  # Or each thread would compute them.
+            view.features(block_side(windows[-1]))  # Cache them before the threads start.
         jobs = list(
             zip(
                 windows,
@@ -85,7 +88,7 @@ class Texture:
             )
         )
         textures = run_each(lambda job: cls.measure(views, even, *job), jobs, views[0].workers)
-        # Where nothing stands above chance, the usual window wins too.
+        # The usual window also wins if no texture is significant.
         usual = min(_USUAL_WINDOW, windows[-1])
         return max(textures, key=lambda t: (t.excess.sum() + 1e-6) * _MARGIN ** (t.window == usual))
 
@@ -93,13 +96,16 @@ class Texture:
     def measure(
         cls, views: Sequence[View], even: float, window: int, rng: np.random.Generator
     ) -> Self:
-        """From pairs of nearby windows, all over the images. One texture has the ratio `even`."""
+        """Measure texture from pairs of nearby windows, sampled all over the images.
+
+        `even` is the signal-to-noise ratio that one uniform texture would have.
+        """
         side, n_colors = block_side(window), views[0].describer.n_planes
         grids = [view.windows(window) for view in views]
         pairs = Pairs.draw(grids, _LAG, rng)
         energies, steps = pairs.values[n_colors:], flat(pairs.steps[n_colors:])
         energies = energies - energies.mean(axis=1, keepdims=True)
-        # Small differences between whole images come from focus and noise, not from their things.
+        # Small differences between whole images come from focus and noise, not from content.
         own = np.hstack(
             [part - part.mean(axis=1, keepdims=True) for part in pairs.by_image(energies)]
         )
@@ -120,24 +126,25 @@ class Texture:
 
     @property
     def strength(self) -> float:
-        """The best axis's signal-to-noise ratio, less the share that is chance.
+        """The best axis's signal-to-noise ratio, less the part that is due to chance.
 
-        The ratio bounds it, or a few edges on a flat ground would pass for a clear patchwork.
+        It is capped by `ratios`, so that a few edges on a flat background do not pass for distinct
+        textures.
         """
         bounded = np.minimum(self.variances, self.ratios**2 / 2)
         return float((bounded * self.excess / (self.ratios + 1e-9)).max())
 
     @property
     def weights(self) -> np.ndarray:
-        """Each axis's share. It levels off, or the clearest pair of textures would hide others."""
+        """Each axis's weight. It saturates, so that one clear contrast does not hide others."""
         weights = (self.excess / (self.excess + _CLEAR)) ** 2 + 1e-6 * self.variances + 1e-12
         return weights / weights.sum()
 
 
 def _windows_for(side: float) -> list[int]:
-    """The widest two that an image holds enough of, and any from the usual one on.
+    """Candidate windows: the widest two that fit the image, and all from the usual one up.
 
-    The narrowest is for small images alone, since it beats with regular patterns.
+    The narrowest is tried only on small images, since it aliases with regular patterns.
     """
     held = [each for each in _WINDOWS if each * _LEAST_ACROSS <= side]
     if len(held) < 2:
@@ -146,9 +153,10 @@ def _windows_for(side: float) -> list[int]:
 
 
 def _are_grainy(views: Sequence[View], rng: np.random.Generator) -> bool:
-    """Whether the images show only grain, and no things that their colours set apart.
+    """Whether the images show only fine texture, with no objects of a distinct colour.
 
-    Sums and medians let neither blank images nor the outlines of crowded particles pass for grain.
+    Summing over images, and taking medians, keeps blank images and the outlines of crowded
+    particles from passing for texture.
     """
     pairs = [Pairs.draw([view.means(2)], 1, rng) for view in views]
     grain = sum(np.median(np.square(each.steps).sum(axis=0)) for each in pairs) / _MEDIAN_SQUARE / 2
@@ -156,7 +164,7 @@ def _are_grainy(views: Sequence[View], rng: np.random.Generator) -> bool:
 
 
 def _without_gradients(points: np.ndarray, pairs: Pairs) -> np.ndarray:
-    """Points (d, n), less the quadratic that fits each image's, but with each image's mean."""
+    """Detrend points (d, n): subtract each image's quadratic fit, but keep its mean."""
     parts = []
     for part, places in zip(pairs.by_image(points), pairs.places, strict=True):
         terms = quadratic_terms(*places)

@@ -8,7 +8,7 @@ from mottle.methods.refined.pairs import Grid
 
 # Texture is averaged under a Gaussian of this share of the window.
 _WINDOW_BLUR = 0.3
-# So many cells by the sides count little, since their filters meet a mirrored texture.
+# This many cells at the image's border get little weight: their filters read mirrored padding.
 _FRAME = 1
 _FRAME_WEIGHT = 0.02
 
@@ -19,7 +19,7 @@ def block_side(window: int) -> int:
 
 
 class View:
-    """Corrected `colors` (P, H, W), and grids of them that are each computed once.
+    """An image's corrected `colors` (P, H, W), with cached downsampled grids and features.
 
     `cells` and `features` are weighted: the last map is the share of valid pixels, and the others
     are multiplied by it.

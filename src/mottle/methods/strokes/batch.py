@@ -1,4 +1,4 @@
-"""Find a fit's usual exposure, and whether its images need bringing to it."""
+"""Find a batch's reference exposure, and decide whether its images need correcting to it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,16 +13,16 @@ from mottle.methods.refined.exposure import Exposure, Levels
 from mottle.methods.strokes.marks import Points
 from mottle.methods.strokes.tones import shift_of
 
-# An image that needs a larger gain lacks the fit's edges, and is left alone.
+# An image that needs a larger gain probably lacks a phase, and is not corrected.
 _MOST_GAIN = 3.0
-# Levels differ if they vary this many times more between images than between the parts of one.
+# Exposures differ if their variance between images is this many times that within one.
 _DISTINCT = 2.0
-# A shift under this share of the contrast at edges is too slight to come from a missing phase.
+# A shift under this fraction of the contrast at edges is too small to be due to a missing phase.
 _SLIGHT = 0.3
 
 
 class Batch:
-    """A fit's `crops`, and `probes` from all over each source. Without those, no exposure."""
+    """The fitted `crops`, and `probes`: crops of each source image for estimating its exposure."""
 
     def __init__(self, crops: Sequence[Planes], probes: Mapping[int, Sequence[Planes]]) -> None:
         self._crops, self._probes = crops, probes
@@ -31,12 +31,12 @@ class Batch:
 
     @lazy
     def levels(self) -> dict[int, Levels | None]:
-        """Those of each source."""
+        """The exposure levels of each source image."""
         return {at: self.plain.measure(own, grainy=True) for at, own in self._probes.items()}
 
     @lazy
     def exposure(self) -> Exposure | None:
-        """The median of the levels."""
+        """The reference exposure: the median of the images' levels."""
         wholes = [each.whole for each in self.levels.values() if each]
         if not wholes:
             return None
@@ -44,7 +44,7 @@ class Batch:
         return Exposure(usual, np.ones_like(usual), math.log(_MOST_GAIN))
 
     def shift(self, marked: Points) -> float:
-        """The largest shift of colour that an image needs, or 0 if all are best left alone."""
+        """The largest colour shift that correction would cause, or 0 if none should be made."""
         if self.is_lone or not (exposure := self.exposure):
             return 0.0
         return self._shift if self._shift and self._agrees_with(exposure, marked) else 0.0
@@ -64,9 +64,9 @@ class Batch:
         return shift if Exposure.fit(clear, None, gains=True) else 0.0
 
     def _agrees_with(self, exposure: Exposure, marked: Points) -> bool:
-        """Whether the classes that marked images share come no further apart at one exposure.
+        """Whether correction keeps a class that is marked in several images as consistent.
 
-        If they share none, their differences may be those of their classes.
+        False if no class is marked in two images: they may then differ in content, not exposure.
         """
         sources = np.array([crop.source for crop in self._crops])[marked.crops]
         if len(np.unique(sources)) < 2:

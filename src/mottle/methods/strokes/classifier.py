@@ -1,4 +1,4 @@
-"""What is learned from strokes."""
+"""The classifier that is learned from strokes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from mottle.methods.strokes.tones import Tones
 
 @dataclass(frozen=True, eq=False)
 class StrokeClassifier:
-    """A `scorer`, with what corrects an image for it and what tells if the image is familiar."""
+    """A `scorer`, with the image corrections before it and a novelty detector."""
 
     recipe: ClassVar[str] = "strokes"
     window: ClassVar[int] = features.WIDEST
@@ -28,7 +28,7 @@ class StrokeClassifier:
     scorer: Scorer
 
     def to_state(self) -> dict[str, Any]:
-        """All that applying needs, by name."""
+        """The named values that a model file stores."""
         parts = prefixed(tones=self.tones, familiar=self.familiar)
         return self.correction.to_state() | parts | self.scorer.to_state()
 
@@ -48,7 +48,7 @@ class StrokeClassifier:
 
     @property
     def halo(self) -> int:
-        """How far from a pixel `apply` looks."""
+        """The radius in pixels of the neighbourhood that a pixel's class depends on."""
         pooled = features.CELL * (pooling.radius(self.scorer.rounds) + 1)
         return features.HALO + pooled + self.correction.halo
 
@@ -58,12 +58,12 @@ class StrokeClassifier:
         return max(features.WIDEST, self.correction.alignment)
 
     def adapted(self, probes: Iterable[Planes]) -> Self:
-        """Set to the exposure of the image that these crops come from, if it shows another."""
+        """A copy adapted to the exposure of the image that these crops come from."""
         crops = list(probes) if self.correction.exposure else []
         return self.at(self.correction.measure(crops, grainy=True) if crops else None)
 
     def at(self, levels: Levels | None) -> Self:
-        """Set to an image with these levels."""
+        """A copy adapted to an image with these exposure levels."""
         correction = self.correction.at(levels)
         if (
             levels
@@ -74,5 +74,5 @@ class StrokeClassifier:
         return self
 
     def apply(self, planes: Planes, workers: int) -> StrokeMaps:
-        """Describe an image by the learned classes."""
+        """Classify an image."""
         return StrokeMaps(self, planes, workers)

@@ -18,20 +18,22 @@ from mottle.methods.refined.view import View
 
 CELL = 2
 WIDEST = 32
-# On every grid, the blur in its own cells.
+# The Gaussian blur on each grid, in that grid's cells.
 _BLUR = 0.8
-# Colours are pooled up to edges of these multiples of the typical step.
+# Colours are smoothed with each of these edge thresholds, as multiples of `typical_step`.
 _EDGES = (1, 2, 4)
 _ROUNDS = 3
-# The features begin with so many versions of each plane: plain, blurred and pooled.
+# The features start with this many versions of each plane: raw, blurred and edge-aware smoothed.
 N_COLORS = 2 + len(_EDGES)
-# Steps and grain under these, in units of L, are rounding.
-_LEAST_STEP, _LEAST_GRAIN = 0.02, 0.1
-# The typical step is under this share of the colours' spread.
+# The noise floor of differences between cells, in units of L.
+_LEAST_STEP = 0.02
+# The noise floor of the fine texture ("grain") feature, in units of L.
+_LEAST_GRAIN = 0.1
+# `typical_step` is capped at this fraction of the colours' standard deviation.
 _MOST_STEP = 0.2
 HALO = max(CELL * (pooling.radius(_ROUNDS) + 3), (blur_radius(_BLUR) + 3) * WIDEST + REACH)
 
-# Sums of the describer's twelve energies, which it has at three levels.
+# Linear combinations of the describer's twelve filter energies, each taken at three scales.
 _SUMS = {
     "strength": np.array([1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0]) / 8,
     "spots": np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 1, -1, 0]),
@@ -41,7 +43,8 @@ _SUMS = {
     "saddles": np.array([0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, -1]),
 }
 _ROWS = {name: slice(LEVELS * at, LEVELS * (at + 1)) for at, name in enumerate(_SUMS)}
-# The features on each coarse grid: first those of any class, then those of broad ones alone.
+# The features on each coarse grid, by its cells' side: those that suit any class, then those that
+# suit only broad classes.
 _COARSE = {
     4: (("curvatures", "strength", "spots", "anisotropy"), ()),
     8: (("curvatures", "grain"), tuple(_SUMS)),
@@ -77,9 +80,9 @@ class Cells:
 
 
 def typical_step(images: Sequence[Cells]) -> float:
-    """The median step between neighbouring cells, which is the images' noise or grain.
+    """The median difference between neighbouring cells: the images' noise or fine texture.
 
-    In a coarse grain it is held down, or pooling would run over the clearest borders too.
+    It is capped, or in a coarse texture the smoothing would cross even the clearest borders.
     """
     colors = np.hstack([each.blurred[:, ::5, ::5][:, each.valid[::5, ::5]] for each in images])
     most = _MOST_STEP * float(colors.var(axis=1).sum() if colors.size else 0) ** 0.5 + 1e-6
@@ -142,7 +145,7 @@ class Features:
 
 @cache
 def _mixer(n_planes: int, size: int) -> np.ndarray:
-    """From the describer's grid to the sums, a row that is left for the grain, and the weights."""
+    """The matrix from the describer's grid to `_SUMS`, a blank row for grain, and the weights."""
     sums = np.vstack([np.kron(np.eye(LEVELS), factors) for factors in _SUMS.values()])
     mixer = np.zeros((len(sums) + 2, size), np.float32)
     mixer[:-2, n_planes : n_planes + sums.shape[1]], mixer[-1, -1] = sums, 1

@@ -1,7 +1,8 @@
 """Learn classes from strokes, on images whose features are computed once.
 
-Correct exposure and light, and describe the cells. Weigh the features by how well they part the
-strokes and by how broad the classes are. Fit a kernel machine, and test it on left-out strokes.
+Correct exposure and illumination, and compute each cell's features. Weight the features by how well
+they separate the strokes, and by how broad the classes are. Fit a kernel ridge regression, and
+cross-validate it over whole strokes.
 """
 
 import copy
@@ -27,39 +28,43 @@ from mottle.methods.strokes.scorer import Scorer
 from mottle.methods.strokes.survey import Survey
 from mottle.methods.strokes.tones import Tones
 
-# Later images may need this many times the fit's largest shift of exposure.
+# A later image is corrected without further tests up to this multiple of the fit's largest shift.
 _SHIFT_MARGIN = 6.0
-# Scores are pooled up to edges of so many typical steps, and so many more for the broadest classes.
-_EDGE, _EDGE_OF_BREADTH = 0.5, 2.0
-# The softmax is calibrated: sharper with more classes, as far as left-out strokes come out right.
-_SHARPNESS, _SHARPNESS_OF_BITS = 3.0, 2.7
+# The contrast that stops the smoothing of scores, as a multiple of the noise between cells.
+_EDGE = 0.5
+# Added to that in proportion to `Lesson.breadth`, so that broad classes are smoothed more.
+_EDGE_OF_BREADTH = 2.0
+# The softmax's inverse temperature, which calibrates the confidence.
+_SHARPNESS = 3.0
+# Added to that for each doubling of the class count, times the cross-validated accuracy.
+_SHARPNESS_OF_BITS = 2.7
 
 
 class Learned:
-    """A scorer with its fit. What only later images need is worked out when it is first read."""
+    """A fitted scorer. The parts that only later images need are computed on first use."""
 
     def __init__(self, scorer: Scorer, survey: Survey, batch: Batch, shift: float) -> None:
         self.scorer, self._survey, self._batch, self._shift = scorer, survey, batch, shift
 
     @property
     def correction(self) -> Correction:
-        """With the batch's exposure, whether or not its own images needed that."""
+        """The correction, with the reference exposure even if the fitted images needed none."""
         return replace(self._survey.correction, exposure=self._batch.exposure)
 
     @property
     def familiar(self) -> Familiar:
-        """The survey's."""
+        """The novelty detector."""
         return self._survey.familiar
 
     @lazy
     def classifier(self) -> StrokeClassifier:
-        """All of it, with no image left in it."""
+        """The complete classifier, which holds no reference to the images."""
         found = self.scorer.machine.score(self._survey.sample).argmax(axis=0)
         tones = Tones.fit(self._survey.colors, found, _SHIFT_MARGIN * self._shift)
         return StrokeClassifier(self.correction, tones, self.familiar, self.scorer)
 
     def maps(self, crop: int, planes: Planes, workers: int) -> StrokeMaps:
-        """A crop as the model will see its image, from the survey's features if they serve."""
+        """A crop's class maps under the model, reusing the survey's features if they apply."""
         features = self._survey.features[crop]
         if self._batch.is_lone:
             return StrokeMaps(self, planes, workers, features)
@@ -79,7 +84,7 @@ class Learner:
     def learn(
         self, marks: Sequence[Marks], n_classes: int | None
     ) -> tuple[Learned, StrokeCheck, list[StrokeMaps]]:
-        """From the marks of each crop, whose keys are class numbers. The maps are the crops'."""
+        """Fit on each crop's marks, whose keys are class numbers. Also return the crops' maps."""
         fit, rng = self._fit, copy.deepcopy(self._fit.rng)
         marked = Points.sample(marks, rng)
         shift = self._batch.shift(marked)
@@ -106,7 +111,7 @@ class Learner:
         return self._surveys[is_aligned]
 
     def _with_rest(self, marked: Points, n_classes: int, rng: np.random.Generator) -> Points:
-        """The points, and more if some classes of the count have no stroke."""
+        """The marked points, plus points from clustering for any class with no stroke."""
         counts = np.bincount(marked.numbers - 1, minlength=n_classes)[:n_classes]
         if counts.all():
             return marked

@@ -1,4 +1,4 @@
-"""Fit a machine to marked cells, at the scale of their classes, and test it on left-out strokes."""
+"""Fit the regression to marked cells at a scale that suits the classes, and cross-validate it."""
 
 import numpy as np
 
@@ -8,24 +8,28 @@ from mottle.methods.strokes.machine import Examples, Machine
 from mottle.methods.strokes.marks import Points
 from mottle.methods.strokes.survey import Survey
 
-# A class's breadth is judged this many pixels from its strokes,
+# A class's breadth is tested at this distance in pixels from its strokes.
 _RING = 16
-# in a direction that turns by the golden angle from one point to the next.
+# The direction of that test turns by the golden angle from one point to the next.
 _TURN = 2.39996
-# Features that suit broad classes alone count by this further power of the breadth.
+# Features that suit only broad classes are weighted by this further power of the breadth.
 _BROAD_POWER = 4
-# From this breadth on, the machine is fitted again on its own guesses too.
+# The least breadth for a round of self-training.
 _BROAD = 0.7
-# So many landmarks for each class, and one more for every so many points.
-_PER_CLASS, _POINTS_EACH = 12, 14
+# The kernel's landmarks for each class.
+_PER_CLASS = 12
+# One more landmark is added for this many marked points.
+_POINTS_EACH = 14
 _FOLDS = 3
-# In a few places, classes differ in shape and texture by chance. Beside colour, those count up to
-# this much, and half of that where each class is marked in so many squares of the ring's side.
-_MOST_TRUST, _FEW_PLACES = 1.2, 5
+# The greatest weight of shape and texture features, relative to colour.
+_MOST_TRUST = 1.2
+# That weight is halved if each class is marked in this many squares of side `_RING`. With few
+# marked places, classes differ in shape and texture by chance.
+_FEW_PLACES = 5
 
 
 class Lesson:
-    """What some points teach. `numbers` are their classes, in the order of the machine's scores."""
+    """One fit to marked points. `numbers` are the classes, in the order of the machine's scores."""
 
     def __init__(self, survey: Survey, points: Points, rng: np.random.Generator) -> None:
         self._survey, self._points, self._rng = survey, points, rng
@@ -41,9 +45,10 @@ class Lesson:
 
     @lazy
     def breadth(self) -> float:
-        """From 0 to 1: how much more often than chance a class still holds beside its strokes.
+        """How wide the classes are, from 0 to 1.
 
-        It is near 0 for membranes, where wide features would only blur, and near 1 for textures.
+        It is the chance-corrected rate at which a class is still predicted `_RING` pixels from its
+        strokes: near 0 for membranes, which wide features would blur, and near 1 for textures.
         """
         points, turns = self._points, np.arange(len(self._classes)) * _TURN
         machine = self._fit(
@@ -59,21 +64,21 @@ class Lesson:
 
     @lazy
     def machine(self) -> Machine:
-        """Fitted on all the points. A feature counts as far as its window lies inside a class."""
+        """The regression on all the points. Wide features get less weight if classes are thin."""
         trust = self._trust * self.breadth ** (self._scales / _RING + _BROAD_POWER * self._is_broad)
         machine = self._fit(self._examples, self._unmarked, trust)
         if self.breadth < _BROAD or len(self._survey.features) > 1:
             return machine
-        # Broad classes in one image are guessed well enough to show how far each one varies.
+        # Self-training: for broad classes in one image, predictions are good enough to learn from.
         features = np.hstack([self._examples.features, self._unmarked])
         classes = np.append(self._classes, machine.score(self._unmarked).argmax(axis=0))
         return self._fit(Examples(features, classes), self._unmarked, trust)
 
     @lazy
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Marked and given class numbers of points, each under weights that lacked its stroke.
+        """The points' marked class numbers, and those predicted with their strokes left out.
 
-        A class with one stroke has none to leave out.
+        A class with only one stroke is not tested.
         """
         strokes, classes = self._points.strokes, self._classes
         is_tested = (np.bincount(classes, strokes > 0)[classes] > 0) & (strokes >= 0)

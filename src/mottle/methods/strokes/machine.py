@@ -1,7 +1,7 @@
 """Kernel ridge regression from features to one score for each class.
 
-Features are weighted by how well each parts the classes, and cut to their principal axes. A score
-is a weighted sum of `1 / (1 + distance)` to some landmarks.
+Features are weighted by how well each separates the classes, and reduced to their principal axes. A
+score is a weighted sum of `1 / (1 + distance)` to some landmarks.
 """
 
 from dataclasses import dataclass
@@ -20,18 +20,22 @@ from mottle.core.state import State, up_to
 
 MOST_AXES, MOST_LANDMARKS = 20, 1024
 _LEAST_AXES = 12
-# A few strokes understate how much a class varies. This share of the image's variance is added.
+# Added to the within-class variance, as a fraction of the image's: a few strokes understate it.
 _UNSEEN = 0.3
-# A feature that parts the classes almost perfectly is seldom chance, and counts more up to here.
+# Caps the weight of a feature that separates the classes almost perfectly.
 _MOST_CLARITY = 0.995
-# The unmarked cells' say in the principal axes.
+# The weight of unmarked cells in the principal axes.
 _UNMARKED = 0.3
-# The distance at which a landmark counts half, in units of the marks' spread.
+# The kernel's half-width, in units of the marked points' spread.
 _REACH = 2.0
-# The penalty on the scores' roughness, and one that keeps twin landmarks solvable.
-_RIDGE, _JITTER = 0.15, 1e-7
-# A class's score rises by this much times the log of its share, counted from the least share.
-_PRIOR, _LEAST_SHARE = 0.1, 0.02
+# The ridge penalty.
+_RIDGE = 0.15
+# Added to the diagonal, so that duplicate landmarks leave the system solvable.
+_JITTER = 1e-7
+# The weight of the class prior: a score rises by this times the log of the class's area fraction.
+_PRIOR = 0.1
+# Smooths that fraction, so that a rare class is not suppressed.
+_LEAST_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +47,12 @@ class Examples:
 
     @property
     def n_classes(self) -> int:
-        """Each has some examples."""
+        """The number of classes, none of which is empty."""
         return int(self.classes.max()) + 1
 
     @lazy
     def weights(self) -> np.ndarray:
-        """They sum to 1, and to as much for each class as for any other."""
+        """Class-balanced weights of the examples, which sum to 1."""
         return (1 / (np.bincount(self.classes) * self.n_classes)).astype(np.float32)[self.classes]
 
     def thinned(self, step: int) -> Self:
@@ -91,7 +95,7 @@ class Machine:
 
     @classmethod
     def from_state(cls, state: State, n_features: int, n_classes: int) -> Self:
-        """The one of a classifier's state."""
+        """Load it from a model file's values."""
         axes = state.array("machine.axes", range(3, MOST_AXES + 1), n_features + 1)
         landmarks = state.array("machine.landmarks", up_to(MOST_LANDMARKS), len(axes))
         return cls(axes, landmarks, state.array("machine.weights", n_classes, len(landmarks) + 1))
@@ -137,7 +141,7 @@ def _axes(examples: Examples, unmarked: np.ndarray, trust: np.ndarray) -> np.nda
     center = np.einsum("dn,n->d", features, weights)
     centred = features - center[:, None]
     total = np.einsum("dn,n->d", np.square(centred), weights) + 1e-6
-    # A class with two looks may lie on both sides of another, which only the squares show.
+    # A class with two appearances may lie on both sides of another, which only squares reveal.
     curved = np.square(centred) - total[:, None]
     curved -= centred * (np.einsum("dn,dn,n->d", curved, centred, weights) / total)[:, None]
     clarity = np.minimum(_explained(centred, examples) + _explained(curved, examples) ** 2, 1)
@@ -169,7 +173,7 @@ def _solve(
     landmarks: np.ndarray, near: np.ndarray, members: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The landmarks' weights (K, M) whose scores come nearest to the members, less their mean."""
-    # Products are taken about the mean, or float32 would lose what tells the landmarks apart.
+    # Centre before multiplying, or float32 would lose the differences between landmarks.
     mean = np.einsum("mn,n->m", near[:, : len(weights)], weights)
     centred = near[:, : len(weights)] - mean[:, None]
     weighted, roughness = centred * weights, _nearness(landmarks, landmarks.T)[:, : len(mean)]
@@ -179,7 +183,7 @@ def _solve(
 
 
 def _biases(scores: np.ndarray) -> np.ndarray:
-    """Strokes mark all classes alike, so favour those that turn out to cover more of the image."""
+    """Class priors, from the predicted area fractions. Strokes themselves say nothing of those."""
     biases = np.zeros(len(scores))
     for _ in range(3):
         counts = np.bincount((scores.T + biases).argmax(axis=1), minlength=len(scores))

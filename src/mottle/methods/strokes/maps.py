@@ -18,9 +18,9 @@ from mottle.methods.strokes.features import CELL, WIDEST, Cells, Features
 from mottle.methods.strokes.scorer import Scorer, fill
 from mottle.methods.strokes.sharpen import sharpen
 
-# A distance of 1 between colours is this much of L for novelty, and in the embedding.
+# Colours are divided by this, in units of L, for novelty and for the embedding.
 UNIT = 30
-# A pixel follows the cell of its own colour, where others differ by over this many typical steps.
+# The range scale of the joint bilateral upsampling, as a multiple of the noise between cells.
 _SOFTNESS = 2.0
 _GUIDING_PLANES = 3
 
@@ -37,7 +37,7 @@ class Parts(Protocol):
 
 
 class StrokeMaps:
-    """The `ClassMaps` of a `StrokeClassifier`. A fit hands over the `features` that it has."""
+    """The `ClassMaps` of a `StrokeClassifier`. A fit passes `features` to reuse them."""
 
     def __init__(
         self,

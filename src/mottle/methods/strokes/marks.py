@@ -10,9 +10,11 @@ from mottle.core.marks import Marks
 from mottle.features.places import spread
 from mottle.regions.hierarchy import number_groups
 
-# Of each class, so many pixels are joined into strokes, and so many of those are learned from.
-_MOST_LINKED, _MOST_LEARNED = 4096, 768
-# Many classes share this many.
+# The most pixels of each class that are grouped into strokes.
+_MOST_LINKED = 4096
+# The most of those that are used for training.
+_MOST_LEARNED = 768
+# The limit over all classes, which matters when there are many.
 _MOST_IN_ALL = 16_384
 # Marks in the same or neighbouring blocks of this side are one stroke.
 _BLOCK = 4

@@ -1,4 +1,4 @@
-"""Mark, with no labels, the classes that the user left for Mottle to find."""
+"""Generate pseudo-labels by clustering, for the classes that the user did not mark."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,12 @@ from mottle.methods.refined.fitting import Fit
 from mottle.methods.refined.maps import RefinedMaps
 from mottle.methods.strokes.marks import Points
 
-# Cells that are clustered, and of those the number that marks each class.
-_CELLS, _MARKS = 32_768, 256
+# The number of cells that are clustered.
+_CELLS = 32_768
+# The number of them that become each class's pseudo-labels.
+_MARKS = 256
 _ROUNDS = 4
-# Marks lie inside a cluster within this many of the clusters' typical radii.
+# Marks belong to a cluster if they lie within this many typical cluster radii of its centre.
 _INSIDE = 3.0
 
 
@@ -48,11 +50,11 @@ class Clusters:
         numbers: np.ndarray,
         rng: np.random.Generator,
     ) -> Points:
-        """Points for the marked classes and for these other numbers.
+        """Pseudo-labelled points for the marked classes, and for the unmarked `numbers`.
 
-        Each marked class takes the place of the cluster that holds most of its marks, and keeps
-        that centre if they lie well inside it. Its strokes are fixed centres too. Then k-means
-        moves the other clusters.
+        Each marked class replaces the cluster that holds most of its marks, and keeps that centre
+        if the marks lie well inside it. Each stroke's mean is a fixed centre too. Then k-means
+        moves the remaining centres.
         """
         crops, rows, columns = spread_pixels(images, _CELLS, rng)
         points = self._at(crops, rows, columns)

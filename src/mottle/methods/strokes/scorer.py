@@ -39,7 +39,7 @@ class Scorer:
     kept: float = 0.15
 
     def to_state(self) -> dict[str, Any]:
-        """Its values, for a classifier's state."""
+        """Its named values, for the model file."""
         state = dict(vars(self))
         return prefixed(machine=state.pop("machine")) | state
 
@@ -62,7 +62,7 @@ class Scorer:
         )
 
     def score(self, features: Features, out: np.ndarray, workers: int) -> None:
-        """Fill `out` (k, h, w) with the scores, each less the first, which spares pooling that."""
+        """Fill `out` (k, h, w) with scores relative to the first, which then needs no smoothing."""
 
         def rows(start: int, stop: int) -> np.ndarray:
             scores = self.machine.score_points(features.project(self.machine.axes, start, stop))

@@ -1,4 +1,4 @@
-"""All that is known of a fit's images before any stroke is read."""
+"""The features of the fitted images, which do not depend on the strokes and are computed once."""
 
 import copy
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ class Survey:
 
     @lazy
     def familiar(self) -> Familiar:
-        """Where the crops' windows and colours lie."""
+        """The novelty detector, fitted on the crops' windows and colours."""
         windows = [each.cells.view.windows(WIDEST) for each in self.features]
         return Familiar.fit(windows, self.colors / UNIT, copy.deepcopy(self._rng))
 

@@ -1,4 +1,4 @@
-"""Judge whether an image was taken at another exposure than those of a fit."""
+"""Test whether correcting an image's exposure makes its colours match the classes better."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,12 +7,12 @@ import numpy as np
 
 from mottle.core.state import State, up_to
 
-# Colours are never known better than this, in units of L.
+# Added to each class's spread of colour, in units of L.
 _LEAST_SPREAD = 0.3
-# Of Student's distribution, whose long tails allow for blends and debris.
+# The degrees of freedom of Student's t, whose heavy tails allow for mixed pixels and debris.
 _DEGREES = 5
 _ROUNDS = 8
-# A class's middle and spread come from these quantiles, which the blends at its edges hardly move.
+# A class's centre and spread come from these quantiles, which are robust to mixed pixels.
 _QUANTILES = np.array([0.16, 0.5, 0.84])
 
 
@@ -45,7 +45,7 @@ class Tones:
 
     @classmethod
     def from_state(cls, state: State, n_planes: int) -> Self:
-        """The one of a classifier's state."""
+        """Load it from a model file's values."""
         means = state.array("tones.means", up_to(255), n_planes)
         spreads = state.array("tones.spreads", *means.shape, least=1e-3)
         return cls(
@@ -64,7 +64,7 @@ class Tones:
         return bool(corrected - self._likelihood(colors) > self.least_gain)
 
     def _likelihood(self, colors: np.ndarray) -> float:
-        """The mean log density for each plane, under the most likely shares."""
+        """The mean log density per plane, with the mixture's class proportions fitted by EM."""
         gaps = (colors.astype(float) - self.means[:, None]) / self.spreads[:, None]
         logs = -(_DEGREES + 1) / 2 * np.log1p(gaps**2 / _DEGREES) - np.log(self.spreads[:, None])
         logs = logs.sum(axis=2)
