@@ -23,6 +23,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [docs/lazy_properties.py]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
