@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage import data as pictures
 from skimage.measure import label
+from skimage.segmentation import find_boundaries
 
 import mottle
 from mottle.evaluation.files import read_maps
@@ -96,6 +97,26 @@ def test_a_scene_of_fields_gets_its_fields(data):
     assert score(regions, truth, ignore=0).covering >= 0.6
 
 
+@pytest.mark.parametrize(("name", "least"), [("landsat", 0.45), ("indian_pines", 0.6)])
+def test_a_scene_of_bands_gets_its_covers(data, name, least):
+    (image,), (truth,) = (data.glob(f"real/{name}/{part}/*") for part in ("images", "truth"))
+    truth = mottle.read_labels(truth)
+    truth = label(truth, connectivity=1) if name == "indian_pines" else truth
+    assert score(segment(image).regions, truth, ignore=0).covering >= least
+
+
+@pytest.mark.parametrize("merge", MERGES)
+def test_a_chart_has_no_border_through_its_white(merge):
+    chart = np.full((480, 640, 3), 255, np.uint8)
+    for bar, top in enumerate([280, 80, 330, 180]):
+        chart[top:427, 104 + 120 * bar : 190 + 120 * bar] = (40 * bar, 120, 180)
+    chart[[58, 427], 80:577] = chart[58:428, [80, 577]] = 0
+    regions = segment(chart, merge).regions
+    is_blank = ndimage.minimum_filter(chart.min(axis=2) == 255, 7)
+    assert np.count_nonzero(find_boundaries(regions) & is_blank) < 20
+    assert len(np.unique(regions[400, 150::120][:4])) == 4
+
+
 def test_many_particles_leave_their_matrix_whole():
     rng = np.random.default_rng(0)
     middles = np.indices((12, 12)).reshape(2, -1).T * 32 + rng.uniform(12, 20, (144, 2))
@@ -105,8 +126,9 @@ def test_many_particles_leave_their_matrix_whole():
     assert score(segment(image.astype(np.uint8)).regions, layout).covering > 0.9
 
 
-def test_one_texture_is_one_region():
-    assert segment(pictures.gravel()).regions.max() == 1
+@pytest.mark.parametrize("color", ["srgb", "bands"])
+def test_one_texture_is_one_region(color):
+    assert segment(pictures.gravel(), color=color).regions.max() == 1
 
 
 def test_the_formula_reads_no_weights(halves, monkeypatch):
@@ -115,6 +137,12 @@ def test_the_formula_reads_no_weights(halves, monkeypatch):
     assert segment(halves, "formula").regions.max() == 2
     with pytest.raises(FileNotFoundError):
         _ = segment(halves).regions
+
+
+@pytest.mark.parametrize("side", [24, 40, 100])
+def test_noise_in_bands_is_one_region(side):
+    image = np.random.default_rng(0).normal(100, 10, (side, side, 6))
+    assert segment(image, channel_axis=-1).regions.max() == 1
 
 
 @pytest.mark.parametrize("band", range(6))

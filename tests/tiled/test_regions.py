@@ -55,6 +55,12 @@ def test_a_size_gives_the_regions_that_it_gives_in_memory(method, tile_side):
     assert score(tiled_regions(image, 4, method=method, region_size=400), whole).covering > 0.8
 
 
+def test_bands_get_their_covers_in_tiles_too(data, tile_side):
+    tile_side(128)
+    pixels = mottle.read_image(data / "real/landsat/images/1999.tif").pixels
+    assert tiled_regions(pixels, 5, channel_axis=-1).max() > 4
+
+
 @pytest.mark.parametrize("name", ["select", "adjacency"])
 def test_what_needs_a_hierarchy_is_refused(name):
     with pytest.raises(mottle.MottleError, match="crop"):

@@ -32,7 +32,8 @@ def build_hierarchy(
     if pieces is not None:
         leaves = _intersect(leaves, pieces, workers)
     graph, areas = build_graph(leaves, relief, workers)
-    merge_all = partial(merge, cost=MergeCost(grid, weights), frame_area=grid.frame_area)
+    merge_cost = MergeCost(grid, weights, planes.color)
+    merge_all = partial(merge, cost=merge_cost, frame_area=grid.frame_area)
     if pieces is None:
         merges = merge_all(graph)
         return Hierarchy(

@@ -11,6 +11,7 @@ from mottle.compute.elementary import fast_exp as exp
 from mottle.compute.elementary import fast_log as log
 from mottle.compute.jit import helper, kernel
 from mottle.compute.products import matmul
+from mottle.core.image import Color
 from mottle.regions.cells import Grid
 from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
 from mottle.regions.graph import RegionGraph
@@ -25,6 +26,10 @@ _ONE_SHADE = 4.5
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
 _SMALL_THINGS, _USUAL_SHARE = 0.08, -4.5
+# What a clear change of spectrum adds to the formula. More parts fainter changes.
+_SPECTRA_OFFSET = 2.0
+# Between regions of fewer cells than this, a change of spectrum may be noise.
+_FEW_CELLS = 30.0
 # The files of each cost's weights. A later one replaces the layers that it shares with an earlier.
 WEIGHTS_FILES = {"learned": ("weights.npz",), "formula": (), "deep": ("weights.npz", "deep.npz")}
 PERCEPTRON_LAYERS = ("merge0", "merge1", "merge2")
@@ -42,10 +47,15 @@ def load_weights(merge: str) -> Mapping[str, np.ndarray] | None:
 
 @dataclass(frozen=True, eq=False)
 class MergeCost:
-    """Costs every border of a graph: by the perceptron in `weights`, or else by the formula."""
+    """Costs every border of a graph: by the perceptron in `weights`, or else by the formula.
+
+    The perceptron learned from photographs to merge across shade and mottling. In bands a change of
+    spectrum is a change of material, so there the formula can keep such a border standing.
+    """
 
     grid: Grid
     weights: Mapping[str, np.ndarray] | None
+    color: Color = "srgb"
 
     def __call__(self, graph: RegionGraph) -> np.ndarray:
         return np.concatenate([self.of_facts(facts) for facts in gather_evidence(graph, self.grid)])
@@ -53,11 +63,13 @@ class MergeCost:
     def of_facts(self, facts: np.ndarray) -> np.ndarray:
         """The costs of one batch of `gather_evidence`."""
         if self.weights is None:
-            costs = np.empty(facts.shape[1], np.float32)
-            _formula_odds(facts, costs)
+            costs = _formula_odds(facts)
         else:
             costs = perceptron(facts, self.weights)
-        _apply_rules(facts, self.weights is not None, self.grid.is_sized, costs)
+            _favour_small(facts, costs)
+            if self.color == "bands" and not self.grid.is_sized:
+                _part_spectra(facts, self.grid.frame_area / self.grid.cell**2, costs)
+        _apply_rules(facts, self.grid.is_sized, costs)
         return costs
 
 
@@ -70,19 +82,38 @@ def perceptron(facts: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarr
 
 
 @kernel
-def _formula_odds(facts: np.ndarray, odds: np.ndarray) -> None:
+def _favour_small(facts: np.ndarray, odds: np.ndarray) -> None:
     for at in range(len(odds)):
-        border, smaller, larger = name_facts(facts, at)
-        odds[at] = max(_two_things(border, smaller, larger), _two_flats(border, smaller, larger))
+        odds[at] += _SMALL_THINGS * (_USUAL_SHARE - name_facts(facts, at)[1].share_of_frame)
 
 
 @kernel
-def _apply_rules(facts: np.ndarray, is_learned: bool, is_sized: bool, costs: np.ndarray) -> None:
+def _part_spectra(facts: np.ndarray, frame_cells: float, odds: np.ndarray) -> None:
+    """Raise log-odds to the formula's, as far as the later principal components tell sides apart."""
+    for at in range(len(odds)):
+        border, smaller, larger = name_facts(facts, at)
+        variance = exp(smaller.chroma_variance) + exp(larger.chroma_variance)
+        separation = log(max(exp(border.chroma_gap) - 1, 0.01) / variance)
+        samples = smaller.share_of_frame + log(frame_cells / _FEW_CELLS)
+        doubt = min(separation, 0) + 2 * min(samples, 0)
+        odds[at] = max(odds[at], _two_things(border, smaller, larger) + doubt + _SPECTRA_OFFSET)
+
+
+@kernel
+def _formula_odds(facts: np.ndarray) -> np.ndarray:
+    odds = np.empty(facts.shape[1], np.float32)
+    for at in range(len(odds)):
+        border, smaller, larger = name_facts(facts, at)
+        odds[at] = max(_two_things(border, smaller, larger), _two_flats(border, smaller, larger))
+    return odds
+
+
+@kernel
+def _apply_rules(facts: np.ndarray, is_sized: bool, costs: np.ndarray) -> None:
     """Turn log-odds into costs, by way of the rules that hold under every cost."""
     for at in range(len(costs)):
         border, smaller, larger = name_facts(facts, at)
-        odds = costs[at] + is_learned * _SMALL_THINGS * (_USUAL_SHARE - smaller.share_of_frame)
-        odds = max(odds, _two_textures(border, smaller))
+        odds = max(costs[at], _two_textures(border, smaller))
         if is_sized:
             odds += _two_grains(border, smaller, larger)
         else:

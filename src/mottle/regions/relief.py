@@ -9,7 +9,7 @@ from mottle.compute.jit import kernel
 from mottle.core.image import Planes
 from mottle.features.color import lab_like
 from mottle.features.grids import blur, blur_radius, grid_shape
-from mottle.regions.cells import Grid, average_cells
+from mottle.regions.cells import GRAIN, Grid, average_cells
 from mottle.regions.network import KINSHIP_CHANNELS, find_borders
 from mottle.regions.patches import PROJECTION, Patches, map_patches
 from mottle.regions.texture import map_texture
@@ -17,7 +17,9 @@ from mottle.regions.texture import map_texture
 # How much more a step in chroma says about a border than an equal step in lightness, squared.
 CHROMA_WEIGHT = 3
 # Without the network, a gradient of this many Lab units a cell counts as an even chance.
-_EVEN_GRADIENT = 40
+_EVEN_GRADIENT = 30
+# What the spread within a cell adds to that. A thin line has no gradient across its own cells.
+_GRAIN_WEIGHT = 3
 # A slope under this stands out from nothing, however calm its surroundings.
 _QUIET = 5
 # The blurs, in cells, of the smooth colours and of the activity that a slope must stand out from.
@@ -70,7 +72,8 @@ def map_borders(
         slope = gradient + _steepness(smooth)
         activity = _smooth(slope[None], _ACTIVITY_REACH)[0]
         salience = (slope / (2 * activity + _QUIET)) ** 2
-        chances = np.stack([slope / (slope + _EVEN_GRADIENT), salience / (salience + 1)])
+        edge = gradient + _GRAIN_WEIGHT * cells[GRAIN]
+        chances = np.stack([edge / (edge + _EVEN_GRADIENT), salience / (salience + 1)])
         kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
     else:
         chances, kinship = find_borders(cells, weights, workers)

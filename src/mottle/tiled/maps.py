@@ -74,7 +74,8 @@ class TiledMaps:
     @lazy
     def plan(self) -> Plan:
         """The scale at which regions are found."""
-        return Plan.choose(self.model, math.prod(self.scene.shape), self.detail)
+        color = self.model.planes(self.scene.blank.corner, 1).color
+        return Plan.choose(self.model, color, math.prod(self.scene.shape), self.detail)
 
     def depth(self, name: str) -> tuple[int, ...]:
         """The shape of one pixel of a map."""

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from mottle.core.image import Color
 from mottle.core.protocols import FittedModel
 from mottle.regions.cells import Grid
 from mottle.regions.costs import MergeCost, load_weights
@@ -29,10 +30,11 @@ class Plan:
     grid: Grid
     detail: Detail
     cost: str
+    color: Color
     piece_size: int | None
 
     @classmethod
-    def choose(cls, model: FittedModel, area: int, detail: Detail) -> "Plan":
+    def choose(cls, model: FittedModel, color: Color, area: int, detail: Detail) -> "Plan":
         """As in memory, but for the size of the frame, the cells and the superpixels."""
         grid = Grid.choose(min(area, FRAME_AREA) if detail.is_free else area, detail)
         grid = grid.made_odd(_MOST_CELL)
@@ -41,12 +43,12 @@ class Plan:
             least = detail.least_area(share, grid.frame_area)
             # A tile absorbs only the pieces that its halo shows whole. The cut absorbs the rest.
             detail, piece_size = Detail(min_size=least), min(least, (4 * grid.cell) ** 2)
-        return cls(grid, detail, model.method.merge, piece_size)
+        return cls(grid, detail, model.method.merge, color, piece_size)
 
     @property
     def merge_cost(self) -> MergeCost:
         """The cost of merging, which is the same inside tiles and across them."""
-        return MergeCost(self.grid, load_weights(self.cost))
+        return MergeCost(self.grid, load_weights(self.cost), self.color)
 
     @property
     def superpixels(self) -> Reach:
