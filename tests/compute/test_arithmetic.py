@@ -3,7 +3,9 @@ import threading
 import numpy as np
 import pytest
 from numba import njit
+from scipy import signal
 
+from mottle.compute.convolution import convolve
 from mottle.compute.eigen import leading_axes
 from mottle.compute.elementary import fast_exp, fast_log
 from mottle.compute.products import BLOCK, matmul
@@ -67,3 +69,17 @@ def test_leading_axes_equal_those_of_a_full_decomposition():
     expected = np.linalg.eigh(spread)[1][:, ::-1][:, :8]
     found = leading_axes(spread, 8, spare=16, rounds=6)
     np.testing.assert_allclose(np.abs(found.T @ expected), np.eye(8), atol=1e-4)
+
+
+@pytest.mark.parametrize(("height", "width"), [(8, 8), (9, 13), (22, 31), (63, 500)])
+def test_a_convolution_equals_scipys_on_any_number_of_workers(height, width):
+    rng = np.random.default_rng(0)
+    maps = rng.standard_normal((12, height, width), np.float32)
+    weights, biases = rng.standard_normal((10, 3, 3, 12), np.float32), np.arange(10, dtype="f")
+    frame = (0, 0), (1, 1), (1, 1)
+    framed = np.pad(maps, frame)
+    sums = [signal.correlate(framed, each.transpose(2, 0, 1), "valid")[0] for each in weights]
+    alone, shared = (convolve(framed, weights.reshape(10, -1), biases, n) for n in (1, 3))
+    expected = np.maximum(sums + biases[:, None, None], 0)
+    np.testing.assert_allclose(alone, np.pad(expected, frame), atol=1e-3)
+    np.testing.assert_array_equal(shared, alone)

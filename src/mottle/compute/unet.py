@@ -5,8 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mottle.compute.convolution import convolve
 from mottle.compute.jit import kernel
-from mottle.compute.products import weigh_rows
+from mottle.compute.products import matmul
 from mottle.compute.threads import run_each
 
 # Larger grids run in blocks of this side, which bounds memory and keeps layers in the cache.
@@ -64,7 +65,8 @@ def run_network(
         top, left = corner
         y, x = min(top, radius), min(left, radius)
         block = inputs[:, top - y : top + _BLOCK + radius, left - x : left + _BLOCK + radius]
-        for depth, part in enumerate(network(_Inference(weights), _framed(block, alignment))):
+        layers = _Inference(weights, max(1, workers // len(corners)))
+        for depth, part in enumerate(network(layers, _framed(block, alignment))):
             side = _BLOCK >> depth
             core = outputs[depth][:, top >> depth :, left >> depth :][:, :side, :side]
             part = part[:, 1 + (y >> depth) :, 1 + (x >> depth) :]
@@ -83,7 +85,7 @@ def chances_of(odds: np.ndarray) -> np.ndarray:
 def _framed(block: np.ndarray, alignment: int) -> np.ndarray:
     """The block, extended by its last row and column to a size that halves, in a frame of zeros."""
     channels, height, width = block.shape
-    # The coarsest layer must fill one block of the matrix product.
+    # The coarsest layer must be wide enough to convolve.
     rows, columns = (max(side + -side % alignment, 8 * alignment) for side in (height, width))
     framed = np.zeros((channels, rows + 2, columns + 2), np.float32)
     inner = framed[:, 1:-1, 1:-1]
@@ -96,16 +98,16 @@ def _framed(block: np.ndarray, alignment: int) -> np.ndarray:
 class _Inference:
     """`Layers` on (C, h + 2, w + 2) arrays, whose frame of zeros lets rows run end to end."""
 
-    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self._weights = weights
+    def __init__(self, weights: Mapping[str, np.ndarray], workers: int) -> None:
+        self._weights, self._workers = weights, workers
 
     def convolve(self, name: str, maps: np.ndarray, channels: int) -> np.ndarray:
-        line = maps.shape[2]
-        taps = [dy * line + dx for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
-        return self._weigh(name, maps, channels, taps, 0.0)
+        return convolve(maps, self._weights[name], self._weights[f"{name}_b"], self._workers)
 
     def mix(self, name: str, maps: np.ndarray, channels: int) -> np.ndarray:
-        return self._weigh(name, maps, channels, [0], -np.inf)
+        """Its frame is not zeros, so it is only for adding, or as an output."""
+        mixed = matmul(self._weights[name], maps.reshape(len(maps), -1), self._weights[f"{name}_b"])
+        return mixed.reshape(channels, *maps.shape[1:])
 
     def shrink(self, maps: np.ndarray) -> np.ndarray:
         channels, rows, columns = maps.shape
@@ -116,22 +118,6 @@ class _Inference:
     def add_enlarged(self, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
         _add_enlarged(fine, coarse)
         return fine
-
-    def _weigh(
-        self, name: str, maps: np.ndarray, channels: int, taps: list[int], floor: float
-    ) -> np.ndarray:
-        _, rows, columns = maps.shape
-        size = rows * columns
-        out = np.empty((channels, rows, columns), np.float32)
-        weigh_rows(
-            self._weights[name], self._weights[f"{name}_b"], floor,
-            maps.reshape(-1), np.add.outer(taps, np.arange(0, maps.size, size)).reshape(-1),
-            out.reshape(-1), np.arange(0, out.size, size),
-            columns + 1, size - columns - 1,
-        )  # fmt: skip
-        out[:, :: rows - 1] = 0
-        out[:, :, :: columns - 1] = 0
-        return out
 
 
 @kernel
