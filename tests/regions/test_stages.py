@@ -20,7 +20,7 @@ from mottle.regions.costs import MergeCost, load_weights
 from mottle.regions.evidence import BorderFacts, RegionFacts, gather_evidence, name_facts
 from mottle.regions.graph import contract
 from mottle.regions.merging import merge
-from mottle.regions.relief import CHROMA_WEIGHT, survey
+from mottle.regions.relief import CHROMA_WEIGHT, _enlarge, survey
 from mottle.regions.statistics import build_graph
 from mottle.regions.texture import map_texture, texture_reach
 
@@ -114,6 +114,12 @@ def test_the_network_in_blocks_equals_a_plain_one():
     odds, expected = network.network(SlowLayers(), network.network_inputs(cells))
     np.testing.assert_allclose(chances, 1 / (1 + np.exp(-odds)), atol=1e-3)
     np.testing.assert_allclose(kinship, expected, atol=1e-3)
+
+
+def test_coarse_chances_are_enlarged_in_place():
+    maps = np.random.default_rng(0).random((2, 8, 10), np.float32)
+    expected = ndimage.zoom(maps, (1, 1.5, 1.5), order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(_enlarge(maps, 1.5, (11, 15)), expected[:, :11], atol=1e-6)
 
 
 def test_the_watershed_equals_a_flood_by_heap():

@@ -19,6 +19,8 @@ from mottle.regions.superpixels import find_basins
 f32 = np.float32
 # A superpixel is made of at least about this many basins. More follow finer edges, and take longer.
 _BASINS = 6
+# The network takes half the time, so it gets coarser cells if a basin still spans this many.
+_NETWORK_CELLS = 3
 # No merge makes a superpixel of more than this many times the mean area.
 _LARGEST = 3
 # A chance of a border and a squared colour distance under these say little. Higher evens out sizes.
@@ -35,7 +37,8 @@ def find_even_superpixels(planes: Planes, count: int, cost: str, workers: int) -
     side = math.sqrt(size / _BASINS)
     cell = max(1, min(frame_cell(area, extent), round(side / 2)))
     grid = Grid(cell, max(1, min(SPACING, round(side / cell))), area, is_sized=True).checked(area)
-    maps = map_borders(planes, grid, load_weights(cost), workers)
+    network_cell = max(cell, min(cell * 3 // 2, int(side / _NETWORK_CELLS)))
+    maps = map_borders(planes, grid, load_weights(cost), workers, network_cell)
     basins, n_basins = connected_pieces(find_basins(maps, workers), workers)
     graph = _describe(basins, n_basins, maps)
     if (too_large := graph.sums[:, AREA] > _LARGEST * size).any():

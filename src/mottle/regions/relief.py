@@ -61,9 +61,16 @@ def survey(
 
 
 def map_borders(
-    planes: Planes, grid: Grid, weights: Mapping[str, np.ndarray] | None, workers: int
+    planes: Planes,
+    grid: Grid,
+    weights: Mapping[str, np.ndarray] | None,
+    workers: int,
+    network_cell: int | None = None,
 ) -> BorderMaps:
-    """Map an image, with the border network's `weights` or, without them, by its gradient."""
+    """Map an image, with the border network's `weights` or, without them, by its gradient.
+
+    On a `network_cell` coarser than the grid's, the chances are enlarged, but not the kinship.
+    """
     lab = lab_like(planes)
     cells = average_cells(lab, planes.mask, grid.cell, workers)
     smooth = _smooth(cells[:3], _SMOOTHING)
@@ -75,9 +82,23 @@ def map_borders(
         edge = gradient + _GRAIN_WEIGHT * cells[GRAIN]
         chances = np.stack([edge / (edge + _EVEN_GRADIENT), salience / (salience + 1)])
         kinship = np.zeros((KINSHIP_CHANNELS, *gradient[::2, ::2].shape), np.float32)
-    else:
+    elif network_cell is None or network_cell == grid.cell:
         chances, kinship = find_borders(cells, weights, workers)
+    else:
+        coarse = average_cells(lab, planes.mask, network_cell, workers)
+        chances, kinship = find_borders(coarse, weights, workers)
+        chances = _enlarge(chances, network_cell / grid.cell, gradient.shape)
     return BorderMaps(grid, lab, planes.mask, cells, smooth, gradient, chances, kinship)
+
+
+def _enlarge(maps: np.ndarray, factor: float, shape: tuple[int, ...]) -> np.ndarray:
+    """Interpolate linearly, with the top left corner in place."""
+    for axis, length in enumerate(shape, 1):
+        places = ((np.arange(length) + 0.5) / factor - 0.5).clip(0)
+        before, after = (maps.take(places.astype(int) + n, axis, mode="clip") for n in (0, 1))
+        shares = (places % 1).astype(np.float32).reshape(-1, *[1] * (len(shape) - axis))
+        maps = before + shares * (after - before)
+    return maps
 
 
 def _steepness(lab: np.ndarray) -> np.ndarray:
