@@ -207,9 +207,10 @@ def test_a_small_region_size_finds_the_grains_of_a_large_micrograph(merge):
 
 
 @pytest.mark.parametrize("method", ["refined", "paper", mottle.Refined(merge="formula")])
-def test_an_even_sea_leaves_the_lands_regions_of_a_size_alone(method):
+@pytest.mark.parametrize("seed", range(3))
+def test_an_even_sea_leaves_the_lands_regions_of_a_size_alone(method, seed):
     land, layout = grains(300, 200)
-    sea = np.random.default_rng(0).normal((20, 50, 90), 2, (300, 900, 3)).astype(np.uint8)
+    sea = np.random.default_rng(seed).normal((20, 50, 90), 2, (300, 900, 3)).astype(np.uint8)
     alone, beside = (
         mottle.segment(image, method=method, region_size=450).regions
         for image in (land, np.hstack([land, sea]))

@@ -23,6 +23,10 @@ _FLATS_OFFSET, _GRAINS_OFFSET = -0.5, -0.6
 # Past this log variance of a frame's colours, texture alone says less and less. Higher parts more
 # textures, and splits more of the grass, fur and foliage of photographs.
 _ONE_SHADE = 4.5
+# Past this log perimeter a region may be a strip along an edge, whose energy passes for texture.
+_COMPACT = 1.7
+# Past this one it is seldom a thing at all. Lower merges limbs and branches.
+_STRIP = 2.0
 # The perceptron alone merges small things too readily. This much is added for each factor of e by
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
 _SMALL_THINGS, _USUAL_SHARE = 0.08, -4.5
@@ -89,7 +93,7 @@ def _favour_small(facts: np.ndarray, odds: np.ndarray) -> None:
 
 @kernel
 def _part_spectra(facts: np.ndarray, frame_cells: float, odds: np.ndarray) -> None:
-    """Raise log-odds to the formula's, as far as the later principal components tell sides apart."""
+    """Raise log-odds to the formula's, as far as the sides' spectra differ."""
     for at in range(len(odds)):
         border, smaller, larger = name_facts(facts, at)
         variance = exp(smaller.chroma_variance) + exp(larger.chroma_variance)
@@ -128,7 +132,8 @@ def _two_textures(border: BorderFacts, smaller: RegionFacts) -> float:
     variety = max(log(colors) - _ONE_SHADE, 0)
     difference = 0.7 * border.texture_separation + 0.6 * smaller.share_of_frame
     edge = 1.1 * border.chance - 0.45 * smaller.gradient - 0.3 * border.share_of_outline
-    return difference + edge - 1.5 * variety + _TEXTURES_OFFSET
+    thinness = max(smaller.perimeter - _COMPACT, 0)
+    return difference + edge - 1.5 * variety - 3 * thinness + _TEXTURES_OFFSET
 
 
 @helper
@@ -160,7 +165,8 @@ def _two_things(border: BorderFacts, smaller: RegionFacts, larger: RegionFacts) 
     contrast = 0.25 * _contrast(border) + 0.5 * border.lightness_step - 0.33 * smaller.gradient
     size = 0.35 * smaller.share_of_frame + 0.12 * larger.share_of_frame
     edge = border.chance + 0.8 * border.near_chance - 0.42 * border.share_of_outline
-    return contents + contrast + size + edge + _THINGS_OFFSET
+    thinness = max(smaller.perimeter - _STRIP, 0)
+    return contents + contrast + size + edge - thinness + _THINGS_OFFSET
 
 
 @helper
