@@ -3,19 +3,24 @@
 python benchmarks/regions.py
 """
 
+from functools import partial
+
 import dask.array as da
 import numpy as np
 import PIL.Image
 from bsds300 import DATA, figures, load, load_full_size, print_header, print_row
+from skimage.measure import label
 
 import mottle
 import mottle.tiled.maps
 from mottle.evaluation.files import read_maps
 from mottle.metrics import Truths, score, summarize
 
+pieces = partial(label, connectivity=1)
 
-def regions(pixels, merge="learned"):
-    return mottle.segment(pixels, method=mottle.Refined(merge=merge)).regions
+
+def regions(pixels, merge="learned", **options):
+    return mottle.segment(pixels, method=mottle.Refined(merge=merge), **options).regions
 
 
 def enlarged_regions(pixels):
@@ -44,7 +49,8 @@ def score_photographs():
         report(f"Default, {name}", flipped, truths)
     cropped = (regions(image[1:, 1:]) for image in images)
     report("Less a row and a column, against the whole", cropped, [r[1:, 1:] for r in default])
-    report('`merge="formula"`', [regions(image, "formula") for image in images], truths)
+    for merge in ("deep", "formula"):
+        report(f'`merge="{merge}"`', [regions(image, merge) for image in images], truths)
     greys = [PIL.Image.fromarray(image).convert("L") for image in images]
     report("Default, in grey", map(regions, greys), truths)
     enlarged = [enlarged_regions(image) for image in images]
@@ -59,29 +65,52 @@ def score_photographs():
     report("Default, Outex mosaics", map(regions, mosaics), [layout] * len(mosaics))
 
 
-def score_things():
-    print_header("", "Covering", "Regions")
+def labelled(name, folder="truth", change=np.asarray):
+    """A set's images, and their truths."""
+    paths = sorted(DATA.glob(f"real/{name}/images/*"))
+    truths = (mottle.read_labels(DATA / f"real/{name}/{folder}/{path.stem}.png") for path in paths)
+    return paths, list(map(change, truths))
 
-    def report_covering(name, pairs, ignore=None):
-        mean = summarize(score(*pair, ignore=ignore) for pair in pairs)
-        print_row([name, f"{mean.covering:.2f}", f"{mean.n_regions:.0f}"])
+
+def rectangles(count=60):
+    """Pictures of 3 to 15 flat rectangles, of any size and colour, and their connected pieces."""
+    rng, images, truths = np.random.default_rng(1), [], []
+    for _ in range(count):
+        layout = np.zeros(shape := rng.integers(120, 520, 2), int)
+        for number in range(1, (n_shapes := rng.integers(3, 16)) + 1):
+            (top, left), (height, width) = rng.integers(0, shape - 10), rng.integers(8, shape // 2)
+            layout[top : top + height, left : left + width] = number
+        images.append(rng.integers(0, 256, (n_shapes + 1, 3)).astype(np.uint8)[layout])
+        truths.append(pieces(layout + 1))
+    return images, truths
+
+
+def score_things():
+    print_header("", "Default", "`deep`", "`formula`")
+
+    def report_covering(name, images, truths, ignore=None, **options):
+        cells = []
+        for merge in ("learned", "deep", "formula"):
+            found = (regions(image, merge, **options) for image in images)
+            pairs = zip(found, truths, strict=True)
+            mean = summarize(score(a[:, : b.shape[1]], b, ignore=ignore) for a, b in pairs)
+            cells.append(f"{mean.covering:.2f} ({mean.n_regions:.0f})")
+        print_row([name, *cells])
 
     for name in ("dsb2018", "emps", "superalloy"):
-        paths = sorted(DATA.glob(f"real/{name}/images/*"))
-        objects = (read_maps(DATA / f"real/{name}/objects/{path.stem}.png") for path in paths)
-        report_covering(f"`{name}`", zip(map(regions, paths), objects, strict=True))
-    land = mottle.read_image(DATA / "real/fields/images/denmark.tif").pixels
-    truth = read_maps(DATA / "real/fields/truth/denmark.png")
+        report_covering(f"`{name}`", *labelled(name, "objects"))
+    for name in ("camvid", "uhcs", "indian_pines"):
+        report_covering(f"`{name}`", *labelled(name, change=pieces), ignore=0)
+    for name in ("landsat", "fields"):
+        report_covering(f"`{name}`", *labelled(name), ignore=0)
+    (path,), truths = labelled("fields")
+    land = mottle.read_image(path).pixels
     height, width, bands = land.shape
     ripples = np.random.default_rng(0).normal(0, 0.03 * land.std(), (height, 3 * width, bands))
     coast = np.hstack([land, np.percentile(land, 2, axis=(0, 1)) + ripples])
-    for name, image, size in (
-        ("`fields`", land, None),
-        ("`fields`, `region_size=300`", land, 300),
-        ("The same, beside three times its width of sea", coast, 300),
-    ):
-        found = mottle.segment(image, color="bands", region_size=size).regions
-        report_covering(name, [(found[:, :width], truth)], ignore=0)
+    for name, image in (("`fields`, `region_size=300`", land), ("The same, beside a sea", coast)):
+        report_covering(name, [image], truths, ignore=0, color="bands", region_size=300)
+    report_covering("Flat rectangles", *rectangles())
 
 
 def score_tiles():

@@ -80,6 +80,8 @@ def time_peer():
     compare("16 bits", some, lambda image: image * np.uint16(257))
     compare("Six bands", some, six_bands, channel_axis=-1)
     compare("Masked", some, masked)
+    deep = mottle.Refined(merge="deep")
+    compare('`merge="deep"`', some, same, outputs=["regions"], method=deep)
     patches = [image[100:164, 100:164].copy() for image in some]
     apply = mottle.fit(patches, 5).segment
     compare("`Model.segment`, 64×64", patches, same, outputs=["classes"], segment=apply)
