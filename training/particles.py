@@ -12,11 +12,11 @@ from scipy import ndimage
 from training.synthetic import smooth_noise
 
 _SHAPES = {
-    "disc": 0.17, "oval": 0.3, "polygon": 0.14, "rod": 0.14, "lump": 0.08, "lobed": 0.12,
-    "branched": 0.05,
+    "disc": 0.15, "oval": 0.26, "polygon": 0.12, "rod": 0.12, "lump": 0.07, "lobed": 0.12,
+    "branched": 0.05, "box": 0.06, "fibre": 0.05,
 }  # fmt: skip
 # Where these touch with no seam, not even a person could part them. So they are drawn apart.
-_CONCAVE = "lobed", "branched"
+_CONCAVE = "lobed", "branched", "fibre"
 _TRIES = 24
 
 
@@ -81,7 +81,7 @@ def make_particles(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.append(sizes, rng.uniform(2, max(3, radius / 4), rng.integers(5, 80)))
     centres: list[np.ndarray] = []
     for number, size in enumerate(sizes.clip(1.8, side / 5), 1):
-        kind = rng.choice(kinds) if size > 5 else rng.choice(["disc", "oval"])
+        kind = rng.choice(kinds) if size > 5 or kinds[0] == "box" else rng.choice(["disc", "oval"])
         body = _body(kind, size, stretch, side - 2, rng)
         touches = kind not in _CONCAVE and rng.random() < clumping
         corner = _place(body, labels, centres, overlap * touches, radius + size, margin, rng)
@@ -115,6 +115,17 @@ def _body(
     kind: str, size: float, stretch: float, most: int, rng: np.random.Generator
 ) -> np.ndarray:
     """One particle in a square, with about the area of a disc of radius `size`."""
+    if kind == "box":  # Upright, as a scale bar or a letter's stem is.
+        sides = (size * 1.8 * rng.uniform(1, 2.6) ** rng.permutation([-1, 1])).clip(3, most - 2)
+        gaps = np.abs(_plane(int(sides.max()) + 3).view(float).reshape(-1, 2))
+        return (gaps < sides / 2).all(axis=1).reshape(int(sides.max()) + 3, -1)
+    if kind == "fibre":
+        place = _plane(int(min(most, size * rng.uniform(6, 16)))) * np.exp(
+            2j * np.pi * rng.random()
+        )
+        bend = rng.normal(0, 0.5) * place.real**2 / len(place)
+        is_near = abs(place.imag - bend) < rng.uniform(0.8, 1.3 + size / 12)
+        return is_near & (abs(place) < len(place) / 2 - 2)
     aspect = 1 + stretch * rng.uniform(0.2, 1) * {"disc": 0.1, "rod": 9, "oval": 1.6}.get(kind, 0.8)
     aspect += kind == "rod"
     side = min(int(size * np.sqrt(aspect) * (5 if kind in _CONCAVE else 3.2)) + 4, most)
@@ -193,7 +204,7 @@ def _photograph(
     shades = ndimage.gaussian_filter(shades, rng.uniform(0.3, 0.9 + radius / 14))
     noise = ndimage.gaussian_filter(rng.standard_normal(shades.shape), rng.choice([0, 0.6, 1.2]))
     shades += noise / noise.std() * rng.choice([0, 0.02, 0.04, 0.08, 0.14, 0.22])
-    if rng.random() < 0.06:  # As a threshold would give it.
+    if rng.random() < 0.08:  # As a threshold would give it.
         shades = 1.0 * (labels > 0)
     low, high = np.percentile(shades, [0.1, 99.7])
     shades = ((shades - low) / (high - low + 1e-3)).clip(0, 1)
