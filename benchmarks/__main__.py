@@ -21,6 +21,7 @@ NAMES = (
     "table1",
     "reducers",
     "speed",
+    "features",
     "stages",
     "command",
     "outputs",

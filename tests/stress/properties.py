@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 from partitions import assert_nested, assert_regions
 from scipy import ndimage
+from skimage.measure import label
 
 import mottle
 
@@ -98,6 +99,64 @@ def check(seed):
         np.testing.assert_array_equal(getattr(again, name), getattr(result, name), name)
     applied = result.model.segment(image, mask=mask, channel_axis=-1)
     np.testing.assert_array_equal(applied.classes, result.classes)
+    [check_objects, check_strokes, check_parts, check_stack][seed % 4](rng, result, image, mask)
+
+
+def check_objects(rng, result, image, mask):
+    number = int(rng.integers(result.model.n_classes)) + 1
+    least, keep_edge = int(rng.choice([0, 3, 40])), bool(rng.integers(2))
+    objects = result.objects(
+        number, split=bool(rng.integers(4)), min_size=least, keep_edge=keep_edge
+    )
+    assert (
+        label(objects, connectivity=1).max()
+        == objects.max()
+        == len(np.unique(objects[objects > 0]))
+    )
+    assert (result.classes[objects > 0] == number).all()
+    table = result.object_table(objects, "all")
+    assert all(np.isfinite(column).all() for column in table.values() if column.dtype != object)
+    assert (table["pixels"] >= least).all()
+    assert keep_edge or not table["touches_edge"].any()
+    assert (table["solidity"] <= 1).all()
+    assert (table["feret_min"] <= table["feret_max"]).all()
+    assert len(result.object_polygons(objects)["features"]) == objects.max()
+
+
+def check_strokes(rng, result, image, mask):
+    places = rng.permutation(np.flatnonzero(result.classes))[: rng.choice([2, 9, 300])]
+    if len(places) < 2:
+        return
+    marks = np.zeros(result.classes.shape, int)
+    marks.flat[places] = np.arange(len(places)) % rng.choice([2, 5]) + 1
+    with warnings.catch_warnings(action="ignore", category=mottle.MottleWarning):
+        steered = mottle.segment(image, strokes=marks, mask=mask, channel_axis=-1)
+    np.testing.assert_allclose(steered.memberships.sum(axis=2), result.classes > 0, atol=1e-5)
+    applied = steered.model.segment(image, mask=mask, channel_axis=-1, workers=3)
+    np.testing.assert_array_equal(applied.classes, steered.classes)
+
+
+def check_parts(rng, result, image, mask):
+    count = int(rng.choice([1, 7, 300]))
+    assert_regions(mottle.superpixels(image, count, mask=mask, channel_axis=-1), mask)
+    point = tuple(rng.permutation(np.argwhere(result.classes))[0])
+    selected = result.select(inside=[point])
+    assert selected[point]
+    assert result.classes[selected].all()
+
+
+def check_stack(rng, result, image, mask):
+    slices = np.array([image[::step] for step in rng.choice([1, -1], rng.integers(1, 4))])
+    masks = mask if mask is None else mask & np.isfinite(slices).all(axis=3)
+    if masks is not None and not masks.any():
+        return
+    stack = result.model.segment(slices, stack_axis=0, mask=masks, channel_axis=-1)
+    objects = stack.objects(1, volume=True, min_size=0, split=bool(rng.integers(2)))
+    assert label(objects, connectivity=1).max() == objects.max()
+    assert (stack.classes[objects > 0] == 1).all()
+    np.testing.assert_array_equal(
+        stack.object_table(objects)["pixels"], np.bincount(objects.ravel())[1:]
+    )
 
 
 if __name__ == "__main__":
