@@ -4,9 +4,12 @@ import subprocess
 import sys
 from importlib.resources import files
 
+import numpy as np
 import PIL.Image
 import pytest
+from particles import balls, photograph
 
+import mottle
 from mottle.cli import run
 
 PAINT = """
@@ -31,6 +34,21 @@ def test_the_manifest_is_valid_and_installed():
     manifest.validate_imports()
     source = npe2.PluginManifest.from_file(files("mottle.napari") / "napari.yaml")
     assert manifest.contributions == source.contributions
+
+
+@pytest.mark.parametrize("count", [1, 12])
+def test_saved_labels_open_with_their_voxel_size(tmp_path, count):
+    viewer = pytest.importorskip("napari.components").ViewerModel()
+    volume = photograph(balls((12, 40, 50), [(2, 14, 14)], [8]))
+    stack = mottle.open_stack(volume, file_pixel_size=0.5, slice_spacing=2)
+    result = mottle.segment(stack, 2)
+    result = result[2] if count == 1 else result
+    (layer,) = viewer.open(
+        result.save(tmp_path, "classes", format="tif")["classes"], plugin="mottle"
+    )
+    assert layer.as_layer_data_tuple()[2] == "labels"
+    assert layer.scale.tolist() == [2, 0.5, 0.5][count == 1 :]
+    np.testing.assert_array_equal(layer.data, result.classes)
 
 
 def test_paint_opens_napari_with_the_images(screen, tmp_path, stripes):

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from skimage import data
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import mottle
 
@@ -54,6 +55,22 @@ def test_child_processes_get_the_same_arrays(start):
     with ProcessPoolExecutor(1, multiprocessing.get_context(start)) as pool:
         result = pool.submit(partial(mottle.segment, workers=2), image).result(120)
         np.testing.assert_equal(pool.submit(ARRAYS, result).result(120), expected)
+
+
+def test_blas_stays_on_one_thread_and_is_put_back(monkeypatch):
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
+
+    seen, eigh = [], np.linalg.eigh
+    monkeypatch.setattr(
+        np.linalg, "eigh", lambda matrix: seen.append(blas_threads()) or eigh(matrix)
+    )
+    cube = np.random.default_rng(0).random((32, 32, 200))
+    with threadpool_limits(2):
+        ARRAYS(mottle.segment(cube, channel_axis=-1, workers=1))
+        assert blas_threads() == {2}
+    assert seen
+    assert all(each == {1} for each in seen)
 
 
 def test_numpys_global_generator_and_later_edits_play_no_part(halves):

@@ -1,9 +1,12 @@
 import contextlib
+import itertools
 import json
+from unittest.mock import Mock
 
 import dask.array as da
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 import rasterio
 import shapely
@@ -14,6 +17,7 @@ from tiled.scenes import patches, ring
 import mottle
 from mottle import MottleError, cli
 from mottle.io.tiff import TiffRaster
+from mottle.tiled import passes
 
 SHAPE = (2101, 2310)
 KINDS = "overlay,classes,regions,memberships,table,polygons,zarr"
@@ -171,19 +175,82 @@ def test_a_small_image_can_be_saved_as_ome_zarr_too(halves, tmp_path):
     np.testing.assert_array_equal(labels, result.classes)
 
 
-def test_an_interrupted_run_leaves_nothing(result, tmp_path):
+@pytest.fixture
+def computed(monkeypatch):
+    """The tiles that the model is applied to."""
+    seen, sum_classes = [], passes.sum_classes
+
+    def note(classes, n_classes, image, origin):
+        seen.append(origin)
+        return sum_classes(classes, n_classes, image, origin)
+
+    monkeypatch.setattr(passes, "sum_classes", note)
+    return seen
+
+
+def interrupt(result, targets, step, after=1):
     @contextlib.contextmanager
     def progress(title, total):
+        counts = itertools.count(1)
+
         def advance():
-            if title == "Regions":
+            if title == step and next(counts) == after:
                 raise KeyboardInterrupt
 
         yield advance
 
-    targets = {"classes": tmp_path / "a.tif", "zarr": tmp_path / "a.zarr"}
     with pytest.raises(KeyboardInterrupt):
         result.write(targets, progress=progress)
-    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("step", "most_left"), [("Tiles", 2), ("Regions", 0)])
+def test_an_interrupted_run_goes_on(result, paths, tmp_path, computed, step, most_left):
+    targets = {kind: tmp_path / paths[kind].name for kind in ("classes", "regions", "table")}
+    interrupt(result, targets, step, after=2)
+    assert not list(tmp_path.glob("[!.]*"))
+    computed.clear()
+    result.write(targets)
+    assert len(computed) <= most_left
+    assert set(tmp_path.iterdir()) == set(targets.values())
+    for kind, path in targets.items():
+        assert path.read_bytes() == paths[kind].read_bytes()
+
+
+def test_changed_pixels_or_settings_are_computed_again(model, tmp_path, computed):
+    pixels, targets = (
+        patches(100, 4300),
+        {"classes": tmp_path / "a.tif", "regions": tmp_path / "b.tif"},
+    )
+    mask = np.ones(pixels.shape[:2], bool)
+    interrupt(model.segment(da.from_array(pixels), mask=mask), targets, "Regions")
+    mask = np.indices(mask.shape)[1] < 4000
+    computed.clear()
+    changed = model.segment(da.from_array(pixels), mask=mask)
+    changed.write(targets)
+    assert (0, 4096) in computed
+    np.testing.assert_array_equal(mottle.read_labels(targets["classes"]), changed.classes)
+    interrupt(changed, targets, "Regions")
+    computed.clear()
+    model.join([1, 2]).segment(da.from_array(pixels), mask=mask).write(targets)
+    assert len(computed) == 3
+
+
+def test_the_command_resumes_and_bounds_its_memory(tmp_path, monkeypatch, computed):
+    """Small regions take more memory, so a picture that fits without them goes in tiles."""
+    monkeypatch.setattr("mottle.api.memory.BUDGET", 100 * 300 * 2700)
+    monkeypatch.setattr("mottle.api.memory._TILE_PIXELS", 1000)
+    PIL.Image.fromarray(patches(300, 2700)).save(tmp_path / "a.png")
+    line = ["segment", str(tmp_path / "a.png"), "-o", str(tmp_path), "--overwrite"]
+    assert cli.run(line) == 0
+    assert not computed
+    line += ["--region-size", "200"]
+    with monkeypatch.context() as patched:
+        patched.setattr(passes, "_second_pass", Mock(side_effect=KeyboardInterrupt))
+        assert cli.run(line) == 130
+    assert cli.run(line) == 0
+    assert len(computed) == 2
+    for kind in ("classes", "regions", "overlay"):
+        assert PIL.Image.open(tmp_path / f"a.{kind}.png").size == (2700, 300)
 
 
 def test_what_cannot_be_saved_is_refused_before_any_work(result, tmp_path):

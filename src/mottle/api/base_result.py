@@ -17,6 +17,7 @@ from mottle.measure.objects import Measuring, ObjectRule
 from mottle.measure.tables import Table
 from mottle.outputs.kinds import check_kinds
 from mottle.outputs.products import Measured, Products
+from mottle.outputs.progress import progress
 from mottle.outputs.saving import output_paths
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class BaseResult(ABC):
         stem : str, optional
             The start of each file's name. By default, the input file's name.
         format : {"png", "tif"}, optional
-            The format of overlays and label images. Tiles and stacks are always saved as TIFF.
+            The format of overlays and label images. Stacks are TIFF, and by default so are tiles.
         simplify : float
             The tolerance for simplifying polygons, roughly in pixels.
         overwrite : bool
@@ -115,7 +116,7 @@ class BaseResult(ABC):
             of_stack=self._is_stack,
         )
         paths = output_paths(self.image, directory, kinds, stem, format or self._format, overwrite)
-        self.write(paths, simplify, measuring=self._measuring(objects, columns))
+        self.write(paths, simplify, progress, measuring=self._measuring(objects, columns))
         return paths
 
     @abstractmethod

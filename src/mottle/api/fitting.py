@@ -14,6 +14,7 @@ from mottle.api.options import FitOptions
 from mottle.api.result import Modelling
 from mottle.api.sampling import Crop, probe_image, sample_images
 from mottle.compute.lazy import lazy
+from mottle.compute.limits import one_blas_thread
 from mottle.core.errors import MottleError, MottleWarning
 from mottle.core.image import Image, Planes
 from mottle.core.legend import Legend
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 class Fitter:
     """A sample's `crops`, and their `planes` on one scale. A `legend` goes with their marks."""
 
+    @one_blas_thread()
     def __init__(
         self, crops: Sequence[Crop], options: FitOptions, legend: Legend | None = None
     ) -> None:
@@ -67,6 +69,7 @@ class Fitter:
         crops = sample_images(sample_stacks(stacks, strokes, field, legend))
         return cls(crops, options, None if strokes is None else legend)
 
+    @one_blas_thread()
     def fit(self) -> tuple[Modelling, ClassMaps]:
         """Return a function that builds the model, and the first crop's class maps."""
         options = self._options
@@ -81,6 +84,7 @@ class Fitter:
             warnings.warn(f"{told} than their own", MottleWarning, stacklevel=3)
         return modelling, maps[0]
 
+    @one_blas_thread()
     def learn(
         self, marks: Sequence[Marks], legend: Legend, n_classes: int | None
     ) -> tuple[Modelling, StrokeCheck, Sequence[ClassMaps]]:
@@ -102,6 +106,7 @@ class Fitter:
         lists = {key: tuple(own.get(n, "") for n in numbers) for key, own in known.items() if own}
         return partial(self._learned_model, learned, check=check, **lists), check, maps
 
+    @one_blas_thread()
     def _learned_model(self, learned: "Learned", **known: Any) -> Model:
         return self._model(learned.classifier, **known)
 

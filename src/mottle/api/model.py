@@ -17,6 +17,7 @@ from mottle.api.result import Modelling, Result, done
 from mottle.api.sampling import probe_image
 from mottle.clustering.joined import JoinedMaps
 from mottle.compute.threads import count_workers
+from mottle.core.codecs import with_codec_threads
 from mottle.core.errors import MottleError, check_count
 from mottle.core.image import Image, PixelSize, Planes
 from mottle.core.legend import MOST_CLASSES
@@ -175,7 +176,8 @@ class Model:
 
             stack = as_stack(image, stack_axis, mask, channel_axis, self._color_of(image))
             return StackResult(stack, self, detail, workers)
-        opened = open_input(image, mask, channel_axis, self._color_of(image))
+        with with_codec_threads(workers):
+            opened = open_input(image, mask, channel_axis, self._color_of(image))
         return self.apply(opened, detail, workers)
 
     def apply(self, image: "Image | Scene", detail: Detail, workers: int) -> "Result | TiledResult":

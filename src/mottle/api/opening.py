@@ -1,13 +1,14 @@
 """Decide whether an input is held in memory or read in pieces. Only the latter imports Dask."""
 
-import importlib.util
+import math
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from mottle.core.errors import MottleError, check_number, import_extra, is_instance
-from mottle.core.image import MOST_PIXELS, Image
+from mottle.core.errors import MottleError, check_number, is_instance
+from mottle.core.image import Image
 from mottle.io.inputs import as_image, checked
 from mottle.io.opening import is_files, is_xarray, is_zarr, naming, open_source
 from mottle.io.read import read_whole
@@ -44,7 +45,6 @@ def open_input(
             source = open_source(source, channel_axis=channel_axis, color=color)
     elif not _is_chunked(source):
         return as_image(source, mask=mask, channel_axis=channel_axis, color=color)
-    need_extra()
     from mottle.tiled.sources import as_scene
 
     return as_scene(source, mask, channel_axis, color)
@@ -93,23 +93,26 @@ def read_source(
     mask: Any = None,
     on_cluster: bool = False,
     is_of_pages: bool = False,
+    fits: Callable[[int, int], bool] = lambda pixels, bands: True,
     **scaling: Any,
 ) -> "Image | Scene":
     """`open_file`, for a file that is open.
 
-    `on_cluster` takes any file that can be read in pieces for large. `scaling` are `pixel_size`,
-    `downsample` and `tissue`.
+    `on_cluster` takes any file that can be read in pieces for large. `fits` tells whether the
+    work on so many pixels and bands fits in memory. `scaling` are `pixel_size`, `downsample` and
+    `tissue`.
     """
     with naming(path):
         in_pieces = not isinstance(source.samples, np.ndarray)
         height, width, count = source.samples.shape
         # With all pages as bands, it is each page's own size that counts.
         n_bands = (count - (source.encoding.alpha is not None)) * (not is_of_pages)
-        is_large = in_pieces and (on_cluster or _is_large(height, width, n_bands))
-        if not (is_large or any(scaling.values())):
+        is_tiled = in_pieces and (on_cluster or is_large(height * width, n_bands))
+        if not (is_tiled or not fits(height * width, n_bands) or any(scaling.values())):
             return read_whole(source, crop, mask)
     scene = _file_scene(path, source, crop, mask, **scaling)
-    if (in_pieces and on_cluster) or _is_large(*scene.shape, scene.corner.pixels.shape[2]):
+    size = math.prod(scene.shape), scene.corner.pixels.shape[2]
+    if (in_pieces and on_cluster) or is_large(*size) or not fits(*size):
         return scene
     image = scene.load()
     with naming(path):
@@ -152,12 +155,6 @@ def open_scene(
     return _file_scene(path, source, crop, mask, pixel_size, downsample, tissue)
 
 
-def need_extra() -> None:
-    """Name the command that installs Dask and Zarr, if either is missing."""
-    for module in ("dask.array", "zarr"):
-        import_extra(module, "large")
-
-
 def _file_scene(
     path: Any,
     source: Source,
@@ -173,7 +170,6 @@ def _file_scene(
         check_number("downsample", downsample, least=1)
         if pixel_size:
             raise MottleError("give pixel_size or downsample, not both")
-    need_extra()
     from mottle.tiled.sources import file_scene
     from mottle.tiled.tissue import Tissue
 
@@ -186,7 +182,6 @@ def _is_chunked(source: Any) -> bool:
     return any(is_instance(source, *kind) for kind in _CHUNKED)
 
 
-def _is_large(height: int, width: int, bands: int) -> bool:
-    """Whether an image is better worked on in tiles. Without Dask, only if it has to be."""
-    size = height * width * max(bands, 3) // 3
-    return size > LARGE_PIXELS and (size > MOST_PIXELS or bool(importlib.util.find_spec("dask")))
+def is_large(pixels: int, bands: int) -> bool:
+    """Whether an image is worked on in tiles, however little is asked of it."""
+    return pixels * max(bands, 3) // 3 > LARGE_PIXELS

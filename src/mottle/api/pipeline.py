@@ -19,6 +19,7 @@ from mottle.api.opening import Chunked, Whole, is_stack, open_for_fit, open_inpu
 from mottle.api.options import FitOptions, SegmentKeywords, pair_with_masks, peek
 from mottle.api.result import Fitting, Result, done
 from mottle.compute.threads import count_workers
+from mottle.core.codecs import with_codec_threads
 from mottle.core.image import Image
 from mottle.core.protocols import Method
 from mottle.regions.detail import Detail
@@ -145,7 +146,8 @@ def segment(
         stack = as_stack(image, stack_axis, mask, channel_axis, color)
         model = Fitter.sample_stacks([stack], strokes, stroke_field, options).fit()[0]()
         return model.segment(stack, **asdict(detail), workers=options.workers)
-    image = open_input(image, mask, channel_axis, color)
+    with with_codec_threads(options.workers):
+        image = open_input(image, mask, channel_axis, color)
     fitter = Fitter.sample([image], strokes, stroke_field, options)
     if not (isinstance(image, Image) and fitter.crops[0].is_whole):
         return fitter.fit()[0]().apply(image, detail, options.workers)
@@ -215,4 +217,5 @@ def fit(
         open_for_fit(image, mask, channel_axis, color)
         for image, mask in pair_with_masks(images, masks)
     )
-    return Fitter.sample(opened, strokes, stroke_field, options).fit()[0]()
+    with with_codec_threads(options.workers):
+        return Fitter.sample(opened, strokes, stroke_field, options).fit()[0]()

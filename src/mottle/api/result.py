@@ -9,6 +9,8 @@ import numpy as np
 
 from mottle.api.base_result import Names, PlaneResult
 from mottle.compute.lazy import lazy
+from mottle.compute.limits import one_blas_thread
+from mottle.core.codecs import with_codec_threads
 from mottle.core.image import Image, Planes
 from mottle.core.protocols import ClassMaps, Method, Progress
 from mottle.core.words import counted
@@ -113,6 +115,7 @@ class Result(PlaneResult):
         return self._maps.coarse_embedding
 
     @lazy
+    @one_blas_thread()
     def hierarchy(self) -> Hierarchy:
         """Regions at every level of detail."""
         from mottle.regions.build import build_hierarchy
@@ -181,7 +184,7 @@ class Result(PlaneResult):
             Part particles that touch, and drop lettering and noise. Long and lobed particles stay
             whole. Without it, each connected piece of the class is one object.
         min_size : int, optional
-            The least area in pixels: 10 by default. Smaller objects are dropped.
+            The least area in pixels: 20 by default. Smaller objects are dropped.
         keep_edge : bool
             Keep those that touch the frame or the mask, which show only part of their size.
 
@@ -261,7 +264,8 @@ class Result(PlaneResult):
     ) -> InMemory:
         """`save`, with a path for each kind. `progress` and `count_novel` matter only in pieces."""
         check_targets(targets, simplify)
-        write_outputs(products := InMemory(self, measuring), targets, simplify)
+        with with_codec_threads(self._workers), one_blas_thread():
+            write_outputs(products := InMemory(self, measuring), targets, simplify)
         return products
 
     def _products(self, measuring: Measuring, *needs: str) -> AbstractContextManager[InMemory]:

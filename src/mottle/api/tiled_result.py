@@ -1,5 +1,7 @@
 """What segmenting a scene gives: a `Result`'s maps as lazy Dask arrays, tables and files."""
 
+import math
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,16 +10,20 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import dask.array as da
 import numpy as np
+from dask.tokenize import tokenize
 
+from mottle import __version__
 from mottle.api.base_result import Names, PlaneResult
 from mottle.core.errors import MottleError, check_number
 from mottle.core.protocols import Progress
-from mottle.io.scratch import scratch_folder
+from mottle.io.scratch import resumable_folder, scratch_folder
 from mottle.measure.objects import Measuring, ObjectRule
 from mottle.measure.tables import Table
 from mottle.outputs.pictures.overlay import overlay_image
+from mottle.outputs.progress import progress as show_progress
 from mottle.outputs.saving import check_targets, tiled_needs, write_outputs
 from mottle.regions.detail import Detail
+from mottle.tiled import checkpoints
 from mottle.tiled.maps import TiledMaps
 from mottle.tiled.passes import Passes
 from mottle.tiled.scene import Scene
@@ -52,6 +58,7 @@ class TiledResult(TiledMaps, PlaneResult):
         super().__init__(scene, model, detail)
         self.workers = workers
         self.image = scene.blank  # Its pixels are a placeholder that takes no memory.
+        self.work_folder: Path | None = None  # Where `write` keeps its work, if not by its outputs.
         self._rules: dict[str, ObjectRule] = {}
 
     @property
@@ -130,19 +137,30 @@ class TiledResult(TiledMaps, PlaneResult):
         """`save`, with a path for each kind. No path is touched until every tile is done.
 
         Rasters are tiled TIFFs with overviews. "stages" and "viewer" need the whole in memory.
+        The tiles that an interrupted call finished are not computed again.
         """
-        needs = tiled_needs(targets) | ({"novel_share"} if count_novel else set())
+        needs = tiled_needs(targets, math.prod(self.image.shape)) | (
+            {"novel_share"} if count_novel else set()
+        )
         check_targets(targets, simplify)
         # Workers can reach the outputs' folder, and a pyramid moves from there without a copy.
-        with scratch_folder(targets.get("zarr", next(iter(targets.values()))).parent) as folder:
-            done = Passes(self, needs, folder, self.workers, measuring, progress)
+        first = targets.get("zarr", next(iter(targets.values())))
+        home = self.work_folder or first.with_name(f".{first.name}.tiles")
+        asked = self.detail, sorted(needs), measuring.columns, measuring.objects, self.overview_step
+        # The model as it is set to this image, and the metadata that tiles are measured with.
+        described = self.model.method, self.model.scale, self.model.classifier, self.model.groups
+        key = tokenize(__version__, described, asked, self.image.corner, self.image.shape)
+        with resumable_folder(home, key) as folder:
+            done = Passes(self, needs, folder, self.workers, measuring, progress, may_resume=True)
+            if "zarr" in targets:  # It takes the tiles away.
+                shutil.rmtree(folder / checkpoints.FOLDER)
             write_outputs(done, targets, simplify)
         return done
 
     @contextmanager
     def _products(self, measuring: Measuring, *needs: str) -> Iterator[Passes]:
         with scratch_folder(Path(tempfile.gettempdir())) as folder:
-            yield Passes(self, needs, folder, self.workers, measuring)
+            yield Passes(self, needs, folder, self.workers, measuring, show_progress)
 
     def _given_objects(self, labels: Any) -> ObjectRule:
         if (rule := self._rules.get(getattr(labels, "name", ""))) is None:

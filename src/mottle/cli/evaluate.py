@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import mottle
-from mottle.cli.console import progress, say, warn
+from mottle.cli.console import say, warn
 from mottle.cli.models import fit_files
 from mottle.cli.options import CLASSES, OUTPUT, Fitting, Running
 from mottle.cli.segment import Cutting
 from mottle.core.errors import MottleError, check_count
 from mottle.core.words import counted
+from mottle.outputs.progress import progress
 
 if TYPE_CHECKING:
     from mottle.evaluation.dataset import Dataset

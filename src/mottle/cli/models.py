@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import mottle
-from mottle.cli.console import progress, say, warn
+from mottle.cli.console import say, warn
 from mottle.cli.options import OUTPUT, Fitting, Reading, Running, Steering
 from mottle.core.errors import MottleError
 from mottle.core.words import counted
+from mottle.outputs.progress import progress
 
 if TYPE_CHECKING:
     from mottle.cli.batch.settings import Read, Reader

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import mottle
-from mottle.cli.console import progress, warn
+from mottle.cli.console import warn
 from mottle.cli.models import fit_inputs
 from mottle.cli.options import (
     CLASSES,
@@ -25,7 +25,8 @@ from mottle.cli.options import (
     spell,
 )
 from mottle.cli.report import Report
-from mottle.core.errors import MottleError, check_count, check_number, import_extra
+from mottle.core.errors import MottleError, check_count, check_number
+from mottle.outputs.progress import progress
 
 if TYPE_CHECKING:
     from mottle.cli.batch.settings import Settings
@@ -75,7 +76,7 @@ class Counting:
     no_split
         Leave particles that touch as one object.
     min_object_size
-        The least size of an object in pixels, or in voxels: 10 by default.
+        The least size of an object in pixels, or in voxels: 20 by default.
     exclude_edge
         Leave out objects that touch the frame or the mask.
     volume
@@ -198,7 +199,6 @@ def segment(
 def _cluster(address: str | None) -> AbstractContextManager[object]:
     if not address:
         return nullcontext()
-    import_extra("dask.array", "large")
     from mottle.tiled.running import connect
 
     return connect(address)
@@ -248,6 +248,7 @@ def _segment_all(
         sizes.check_free(directory, recipe)
 
     classes = (f"--model={model}",) if model else spell(fitting)
+    settings = settings.within_memory(is_bounded=running.workers is None)
     settings = replace(settings, run=Run((*classes, *spell(cutting, reading)), directory))
     records = choose_records(paths, directory, settings.names, protected, reader.part)
     with progress("Segmenting", len(paths), show=not running.quiet) as advance:

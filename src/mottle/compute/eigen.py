@@ -4,11 +4,7 @@ import numpy as np
 
 
 def leading_axes(spread: np.ndarray, count: int, *, spare: int, rounds: int) -> np.ndarray:
-    """Those (D, ≤count) of a positive semi-definite matrix, by iterating a subspace with spares.
-
-    Keep `count + spare` under 26. Past that, `eigh` wakes the threads of OpenBLAS, which then spin
-    on the other cores for longer than a photograph takes.
-    """
+    """Those (D, ≤count) of a positive semi-definite matrix, by iterating a subspace with spares."""
     axes = np.random.default_rng(0).standard_normal((len(spread), count + spare))
     for _ in range(rounds):
         axes = np.linalg.qr(spread @ axes)[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mottle.compute.limits import one_blas_thread
 from mottle.compute.points import Frame, as_generator, as_points
 from mottle.compute.threads import count_workers, run_each
 from mottle.core.errors import MottleError, check_number, check_whole
@@ -74,6 +75,7 @@ class LandmarkEmbedding:
         return out
 
 
+@one_blas_thread()
 def fit_mds(
     points: Any,
     n_components: int = 3,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mottle.core.errors import MottleError, import_extra, is_instance
+from mottle.core.errors import MottleError, is_instance
 from mottle.core.image import MOST_PIXELS
 from mottle.io.arrays import open_npy
 from mottle.io.bands import with_alpha_checked, without_empty_bands
@@ -124,7 +124,6 @@ def _open_named(path: Any, page: Page) -> Source:
 
 def _open_path(path: Path, page: Page, channel_axis: Any, color: str) -> Source:
     if is_zarr(path):
-        import_extra("zarr", "large")
         from mottle.io.ome_zarr import open_zarr
 
         return open_zarr(path, page, channel_axis)

@@ -50,6 +50,8 @@ class Pyramid:
         """Empty levels, down to one chunk, for "pixels" or a map of shape (H, W[, C])."""
         folder, (height, width, *bands) = parent / name, shape
         count = ((max(height, width) - 1) // CHUNK).bit_length() + 1
+        for header in folder.glob("*/.zarray"):  # A resumed run keeps the chunks.
+            header.unlink()
         levels = tuple(
             zarr.create_array(
                 folder / str(level),
@@ -80,6 +82,14 @@ class Pyramid:
         block = block.astype(self.levels[0].dtype, copy=False)
         self._write(0, origin, block)
         self._write_halvings(0, origin, block)
+
+    def clear(self, window: Window) -> None:
+        """`put` for a tile of zeros, whose chunks have no files."""
+        for level, array in enumerate(self.levels[: _HALVINGS + 1]):
+            side = CHUNK << level
+            places = (range(run.start // side, -(-run.stop // side)) for run in window)
+            for index in product(*map(range, array.shape[:-2]), *places):
+                self._chunk_path(level, index).unlink(missing_ok=True)
 
     def coarser_steps(self) -> list[list[Callable[[], None]]]:
         """The calls that fill the other levels once every tile is in. Each list needs the last."""
@@ -123,9 +133,11 @@ class Pyramid:
         for band, window in product(np.ndindex(block.shape[:-2]), squares(block.shape[-2:], CHUNK)):
             chunk, part = np.zeros((CHUNK, CHUNK), block.dtype), block[band][window]
             chunk[: part.shape[0], : part.shape[1]] = part
-            if chunk.view(np.uint8).max():
-                place = ((at + run.start) // CHUNK for at, run in zip(origin, window, strict=True))
-                path = self._chunk_path(level, (*band, *place))
+            place = ((at + run.start) // CHUNK for at, run in zip(origin, window, strict=True))
+            path = self._chunk_path(level, (*band, *place))
+            if not chunk.view(np.uint8).max():
+                path.unlink(missing_ok=True)  # An interrupted run may have left one.
+            else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(codec.encode(chunk))
 

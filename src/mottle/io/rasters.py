@@ -56,14 +56,15 @@ def write_label_raster(
     names: Sequence[str],
     colors: np.ndarray | None = None,
 ) -> None:
-    """`write_labels`, for labels in their narrowest dtype. A pyramid is always a TIFF.
+    """`write_labels`, for labels in their narrowest dtype.
 
     `colors` are those of labels 0, 1, …, if there are under 256 and they have their own.
     """
     colors = palette() if colors is None else colors
-    if _is_tiff_name(path) or not isinstance(labels, np.ndarray):
+    if _is_tiff_name(path):
         write_tiff(path, labels, like, names=names, colors=colors)
         return
+    labels = labels if isinstance(labels, np.ndarray) else np.asarray(labels.levels[0])
     count = int(labels.max())
     if count > _MOST_PNG_LABELS:
         raise MottleError(f"a PNG holds labels up to {_MOST_PNG_LABELS:,}: write a .tif instead")

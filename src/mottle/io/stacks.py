@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.core.errors import MottleError, check_count, import_extra, is_instance
+from mottle.core.errors import MottleError, check_count, is_instance
 from mottle.core.layout import Layout
 from mottle.core.windows import WHOLE
 from mottle.io.arrays import Mapped, View, array_source, computed, from_tensor
@@ -149,7 +149,8 @@ def _open_file(path: Path, axis: int, channel_axis: Any, color: str, series: int
 
 
 def _open_zarr(store: Any, axis: int, channel_axis: Any, color: str, series: int | None) -> Slices:
-    zarr = import_extra("zarr", "large")
+    import zarr
+
     from mottle.io.ome_zarr import open_zarr_stack
 
     node = zarr.open(store.resolve(), mode="r") if isinstance(store, Path) else store

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from mottle.core.codecs import codec_threads
 from mottle.core.errors import MottleError
 from mottle.core.windows import Window
 
@@ -61,13 +62,15 @@ class Plane:
         """All its samples, as (H, W, S), and no other page's."""
         series = self.series
         if series.size == math.prod(self.shape):
-            block = series.asarray()[self.index]
+            block = series.asarray(maxworkers=codec_threads.get())[self.index]
         elif series.dataoffset is not None:
             block = np.array(series.asarray(out="memmap")[self.index])
         else:
             depth = series.ndim - series.keyframe.ndim
             keys = np.arange(len(series)).reshape(series.shape[:depth])[self.index[:depth]]
-            pages = series.parent.asarray(key=keys.ravel().tolist(), series=series)
+            pages = series.parent.asarray(
+                key=keys.ravel().tolist(), series=series, maxworkers=codec_threads.get()
+            )
             block = pages.reshape(keys.shape + series.shape[depth:])[..., *self.index[depth:]]
         return self.channels_last(block)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 
+from mottle.core.codecs import codec_threads
 from mottle.core.image import Image
 from mottle.core.palette import label_colors
 from mottle.core.units import in_micrometres
@@ -49,6 +50,7 @@ def write_tiff(
         big = sum(f.stat().st_size for f in values.folder.rglob("*")) > _MOST_CLASSIC_CHUNK_BYTES
     masks = None if valid is None else _pages(valid, np.array([False, True]))
     common: dict[str, Any] = {"compression": "zlib", "metadata": None}
+    common["maxworkers"] = codec_threads.get()
     shown: dict[str, Any] = {"photometric": photometric}
     if is_labels := colors is not None:
         first = values if isinstance(values, np.ndarray) else values.levels[0]

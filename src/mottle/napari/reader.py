@@ -13,6 +13,8 @@ from mottle.api.painting.pictures import Picture, open_picture
 from mottle.core.image import Image
 from mottle.core.pixels import sample_pixels
 from mottle.core.units import in_micrometres
+from mottle.io.opening import read_header
+from mottle.io.source import SOFTWARE
 from mottle.outputs.pictures.display import display_pixels
 
 KEY = "mottle file"
@@ -69,6 +71,24 @@ def read_layers(paths: Path | str | Sequence[str]) -> list[LayerData]:
     ]
 
 
+def get_label_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    """napari's hook for the labels that Mottle saves, whose scale its own reader would drop."""
+    return (
+        read_label_layer
+        if isinstance(path, str) and read_header(path).software == SOFTWARE
+        else None
+    )
+
+
+def read_label_layer(path: str) -> list[LayerData]:
+    """A labels layer, with the file's pixel or voxel size."""
+    picture = open_picture(Path(path))
+    blank = picture.open((0,) * len(picture.slices), len(picture.shapes) - 1).corner
+    levels = [_pixels(picture, level, blank)[..., 0] for level in range(len(picture.shapes))]
+    options = {"name": picture.name, "multiscale": len(levels) > 1, **_placement(picture, blank)}
+    return [(levels if len(levels) > 1 else levels[0], options, "labels")]
+
+
 def add_layers(viewer: Any, layers: list[LayerData]) -> None:
     """Put what was read in a viewer."""
     for data, options, _ in layers:
@@ -93,14 +113,14 @@ def _limits(sample: np.ndarray) -> list[float] | None:
 
 
 def _placement(picture: Picture, image: Image) -> dict[str, Any]:
-    size, ones = picture.pixel_size(0), (1,) * len(picture.slices)
+    size = picture.pixel_size(0)
     if size is None or not in_micrometres(size):
         return {}
-    return {
-        "scale": (*ones, size.y, size.x),
-        "translate": (*(0 for _ in ones), *image.translation),
-        "units": (*("pixel" for _ in ones), size.unit, size.unit),
-    }
+    steps = [(1.0, "pixel")] * len(picture.slices)
+    if picture.spacing:
+        steps[-1] = picture.spacing, size.unit
+    scale, units = zip(*steps, (size.y, size.unit), (size.x, size.unit), strict=True)
+    return {"scale": scale, "translate": (*(0 for _ in steps), *image.translation), "units": units}
 
 
 def _pixels(picture: Picture, level: int, small: Image) -> Any:

@@ -204,9 +204,7 @@ KINDS = {
     "sizes": Kind("{kind}.csv", ("objects-sums",), _sizes),
     "histogram": Kind("sizes.png", ("objects-sums",), _histogram),
     "viewer": Kind("{kind}.html", None, _viewer),
-    "zarr": Kind(
-        "labels.ome.zarr", ("pixels", "classes", "regions"), _zarr, False, ("zarr", "large")
-    ),
+    "zarr": Kind("labels.ome.zarr", ("pixels", "classes", "regions"), _zarr, False),
 }
 POLYGON_KINDS = {name for name, kind in KINDS.items() if kind.needs in _POLYGONS.values()}
 _OF_ONE_PLANE = {"class_masks", "stages", "viewer", "zarr", *POLYGON_KINDS}

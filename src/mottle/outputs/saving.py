@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mottle.core.errors import MottleError, check_number
-from mottle.core.image import Image
+from mottle.core.image import MOST_PIXELS, Image
 from mottle.io.opening import is_zarr_output
 from mottle.outputs.kinds import KINDS, output_name, raster_format
 from mottle.outputs.products import Products
@@ -36,7 +36,7 @@ def check_targets(targets: Mapping[str, Path], simplify: float) -> None:
         raise MottleError(f"{store} is not an earlier output, so it is not replaced")
 
 
-def tiled_needs(targets: Mapping[str, Path]) -> set[str]:
+def tiled_needs(targets: Mapping[str, Path], pixels: int) -> set[str]:
     """What a run in tiles must keep for these outputs, if it can give them."""
     wrong = sorted(kind for kind in targets if KINDS[kind].needs is None)
     if wrong or not targets:
@@ -44,11 +44,9 @@ def tiled_needs(targets: Mapping[str, Path]) -> set[str]:
             f"cannot save {', '.join(wrong) or 'nothing'} of an image that is read in pieces: "
             "name other kinds, or work on less with --crop or --pixel-size"
         )
-    if any(
-        targets[kind].suffix == ".png"
-        for kind in targets.keys() & {"classes", "regions", "objects"}
-    ):
-        raise MottleError("an image that is read in pieces is saved as TIFF, not as PNG")
+    labels = targets.keys() & {"classes", "regions", "objects"}
+    if pixels > MOST_PIXELS and any(targets[kind].suffix == ".png" for kind in labels):
+        raise MottleError(f"an image of over {MOST_PIXELS:,} pixels is saved as TIFF, not as PNG")
     return {need for kind in targets for need in KINDS[kind].needs or ()}
 
 

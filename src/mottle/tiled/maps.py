@@ -16,6 +16,7 @@ from mottle.measure.objects import ObjectRule
 from mottle.regions.detail import Detail
 from mottle.tiled import objects
 from mottle.tiled.grid import Reach, Tile, tiles
+from mottle.tiled.overview import overview_step
 from mottle.tiled.plan import Plan
 from mottle.tiled.regions import merge_tile, renumber
 from mottle.tiled.scene import Scene, keyed, new_name
@@ -32,6 +33,12 @@ class TiledMaps:
     def __init__(self, scene: Scene, model: FittedModel, detail: Detail) -> None:
         self.scene, self.model, self.detail = scene, model, detail
         self.tiles = tiles(scene.shape, TILE_SIDE)
+        self.is_shown_whole = False
+
+    @property
+    def overview_step(self) -> int:
+        """Overlays show every so manyth row and column."""
+        return 1 if self.is_shown_whole else overview_step(self.scene.shape)
 
     @lazy
     def classes(self) -> da.Array:

@@ -28,9 +28,8 @@ def thin(values: np.ndarray, tile: Tile, step: int) -> np.ndarray:
     return values[top::step, left::step].copy()
 
 
-def overview_image(image: Image, pixels: np.ndarray, classes: np.ndarray) -> Image:
+def overview_image(image: Image, pixels: np.ndarray, classes: np.ndarray, step: int) -> Image:
     """A scene's thinned pixels, with its metadata."""
-    step = overview_step(image.shape)
     small = replace(image, pixels=pixels, mask=None if classes.all() else classes > 0)
     return rescale_metadata(small, (step, step))
 

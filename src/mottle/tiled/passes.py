@@ -28,10 +28,11 @@ from mottle.measure.outlines import Outlines, Polygons
 from mottle.measure.sizes import summarize_plane
 from mottle.measure.sums import Sums, add_sums, sum_classes, sum_labels
 from mottle.measure.tables import Measures, Table, class_table, label_table, patch_table
+from mottle.tiled.checkpoints import resumed
 from mottle.tiled.grid import Tile
 from mottle.tiled.maps import TiledMaps
 from mottle.tiled.objects import TilePieces, number_objects, tile_objects
-from mottle.tiled.overview import Layers, overview_image, overview_layers, overview_step, thin
+from mottle.tiled.overview import Layers, overview_image, overview_layers, thin
 from mottle.tiled.parts import Part
 from mottle.tiled.patches import join_patches, tile_patches
 from mottle.tiled.plan import Plan
@@ -113,13 +114,15 @@ class Passes:
         workers: int,
         measuring: Measuring,
         progress: Progress | None = None,
+        may_resume: bool = False,
     ) -> None:
         self.image, self.model, self._tiles = maps.scene.blank, maps.model, maps.tiles
         shape = self.image.shape
         self._job = job = _Job(
-            frozenset(needs), folder, shape, overview_step(shape), self.image.corner, measuring
+            frozenset(needs), folder, shape, maps.overview_step, self.image.corner, measuring
         )
         self.measuring, self._tables = measuring, dict[tuple[str, Columns], Table]()
+        self._is_overview = not maps.is_shown_whole
         release_memory()
         run = Runner(workers, progress, maps.scene.collections)
         scene, copies = retile(maps.scene, folder / "input")
@@ -133,12 +136,13 @@ class Passes:
         for name in job.needs & _MEASURES:
             job.make_room(name, np.float32, maps.depth(name))
         reach = maps.class_reach(with_objects=job.wants("objects"))
+        first_pass: Any = (resumed, folder, _first_pass) if may_resume else (_first_pass,)
         self._numbers: dict[str, list[np.ndarray]] = {}
         if job.wants("regions"):
-            layer, keys, finish = maps.region_layer(_first_pass, job, maps.plan, reach=reach)
+            layer, keys, finish = maps.region_layer(*first_pass, job, maps.plan, reach=reach)
             *tallies, self._numbers["regions"] = run.graph("Tiles", layer, [*keys, finish])
         else:
-            tasks = [maps.class_task(tile, reach, _first_pass, job, None) for tile in maps.tiles]
+            tasks = [maps.class_task(tile, reach, *first_pass, job, None) for tile in maps.tiles]
             tallies = [own for own, _ in run.each("Tiles", tasks)]
         if job.wants("objects"):
             found = [tally.objects for tally in tallies]
@@ -179,11 +183,15 @@ class Passes:
     def layers(self, tint: float = 0) -> Layers:
         """What the overlay shows."""
         maps = *self.shown("classes"), self._thinned("regions")
-        return overview_layers(*maps, self.counts["regions"], tint, self.model.class_colors)
+        return overview_layers(
+            *maps, self.counts["regions"] * self._is_overview, tint, self.model.class_colors
+        )
 
     def shown(self, name: str) -> tuple[Image, np.ndarray]:
         """The image, and its classes or objects, at the overlay's size."""
-        small = overview_image(self.image, self._thinned("pixels"), self._thinned("classes"))
+        small = overview_image(
+            self.image, self._thinned("pixels"), self._thinned("classes"), self._job.step
+        )
         return small, self._thinned(name)
 
     def class_table(self) -> Table:
@@ -256,6 +264,8 @@ def _first_pass(work: TileWork, job: _Job, plan: Plan | None) -> tuple[_Tally, P
             pyramid.put(work.tile.origin, work.pixels)
         elif not work.is_empty:
             pyramid.put(work.tile.origin, work.map(name) if name in _MEASURES else classes)
+        else:
+            pyramid.clear(work.tile.window)
     job.keep_thinned("pixels", work.tile, work.pixels)
     job.keep_thinned("classes", work.tile, classes)
     if plan:

@@ -13,6 +13,7 @@ from dask.callbacks import Callback
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task
 
+from mottle.compute.limits import one_blas_thread
 from mottle.core.errors import MottleError, import_extra
 from mottle.core.protocols import Progress
 from mottle.tiled.scene import keyed, new_name
@@ -56,6 +57,7 @@ class Runner:
         layer = {(name, index): task for index, task in enumerate(tasks)}
         return self.graph(title, layer, list(layer))
 
+    @one_blas_thread()
     def graph(self, title: str, layer: dict[Any, Task], keys: list[Any]) -> list[Any]:
         """The results of some keys. Any other result is freed once nothing needs it."""
         graph = HighLevelGraph.from_collections(new_name("run"), keyed(layer), self.collections)

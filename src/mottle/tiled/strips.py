@@ -39,6 +39,7 @@ def retile(scene: Scene, folder: Path) -> tuple[Scene, list[Task]]:
         dtype=raster[slice(0, 1), slice(0, 1)].dtype,
         compressors=PIXEL_CODEC,
         zarr_format=2,
+        overwrite=True,
     )
     bands = [(band, slice(0, width)) for band in split(slice(0, height), rows)]
     tasks = [Task(None, _copy, raster, tiles, band, scene.name) for band in bands]

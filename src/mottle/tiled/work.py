@@ -48,7 +48,7 @@ class TileWork:
         workers: int = 1,
     ) -> None:
         self._workers = workers
-        self.model, self._image, self.tile, self.scene_shape = model, image, tile, scene_shape
+        self.model, self.image, self.tile, self.scene_shape = model, image, tile, scene_shape
         self.core, self.modelled = (rows.core, columns.core), (rows.first, columns.first)
         self.pixels = image.pixels[self.core]
         self.is_empty = image.mask is not None and not image.mask[self.core].any()
@@ -60,10 +60,10 @@ class TileWork:
 
     def planes(self, window: Window) -> Planes:
         """A part of what was read, as the stages see it."""
-        mask = self._image.mask
+        mask = self.image.mask
         mask = None if mask is None or mask[window].all() else mask[window].copy()
-        pixels = np.require(self._image.pixels[window], None, ["C", "W"])
-        return self.model.planes(replace(self._image, pixels=pixels, mask=mask), self._workers)
+        pixels = np.require(self.image.pixels[window], None, ["C", "W"])
+        return self.model.planes(replace(self.image, pixels=pixels, mask=mask), self._workers)
 
     def within(self, reach: Reach) -> Window:
         """The part of what was read that a stage with this reach needs."""
@@ -77,7 +77,7 @@ class TileWork:
     @lazy
     def rim(self) -> np.ndarray:
         """True on the tile's pixels along the scene's frame, and beside a masked one."""
-        near, mask = self.within(Reach(1, 1)), self._image.mask
+        near, mask = self.within(Reach(1, 1)), self.image.mask
         shape = tuple(run.stop - run.start for run in near)
         return find_rim(shape, None if mask is None else mask[near])[relative(self.core, near)]
 

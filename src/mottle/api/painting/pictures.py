@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mottle.api.opening import need_extra, open_file, open_input, open_scene
+from mottle.api.opening import open_file, open_input, open_scene
 from mottle.api.sampling import SAMPLE_PIXELS
 from mottle.api.stacks.stack import Stack, open_stack
 from mottle.core.errors import MottleError, MottleWarning
@@ -38,6 +38,7 @@ class Picture(ABC):
     name: str
     slices: tuple[int, ...] = ()
     shapes: list[tuple[int, int]]
+    spacing: float | None = None  # Between the slices of a volume.
     is_bare = False
     path: Path | None = None
 
@@ -106,6 +107,7 @@ class StackPicture(Picture):
     def __init__(self, path: Path, stack: Stack) -> None:
         self.name, self.path, self._stack = path.name, path, stack
         self.slices, self.shapes = stack.layout.shape, [stack.blank.shape]
+        self.spacing = stack.layout.spacing if "Z" in stack.layout.axes else None
 
     def open(self, index: Index, level: int) -> Image:
         image = self._stack.read(int(np.ravel_multi_index(index, self.slices)))
@@ -178,7 +180,6 @@ class ArrayPicture(Picture):
         known: dict[str, Any] = {"name": self.name, "band_names": self._band_names}
         known["pixel_size"] = self.pixel_size(level)
         if len(self._levels) > 1:
-            need_extra()
             import dask.array as da
 
             from mottle.tiled.edits import Restated

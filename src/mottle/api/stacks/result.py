@@ -16,7 +16,7 @@ from mottle.api.base_result import BaseResult, Names
 from mottle.api.result import Result
 from mottle.api.stacks.stack import Stack
 from mottle.compute.lazy import lazy
-from mottle.compute.threads import run_each
+from mottle.compute.threads import run_in_order
 from mottle.core.errors import MottleError, MottleWarning
 from mottle.core.image import NO_VALID_PIXEL
 from mottle.core.protocols import Progress
@@ -25,6 +25,7 @@ from mottle.io.source import Source
 from mottle.measure.objects import Measuring, ObjectRule
 from mottle.measure.tables import Table
 from mottle.outputs.kinds import KINDS
+from mottle.outputs.progress import progress as show_progress
 from mottle.outputs.stacks import StackPasses
 from mottle.regions.detail import Detail
 
@@ -203,7 +204,9 @@ class StackResult(BaseResult):
             if result := self.segment_slice(index, max(1, self.workers // count)):
                 out.reshape(count, *self.image.shape, *depth)[index] = getattr(result, name)
 
-        run_each(fill, range(count), self.workers)
+        with show_progress("Slices", count) as advance:
+            for _ in run_in_order(fill, count, self.workers):
+                advance()
         return out
 
     def _room(self, depth: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -217,7 +220,7 @@ class StackResult(BaseResult):
     @contextmanager
     def _products(self, measuring: Measuring, *needs: str) -> Iterator[StackPasses]:
         with scratch_folder(Path(tempfile.gettempdir())) as folder:
-            yield StackPasses(self, needs, folder, self._settle(measuring))
+            yield StackPasses(self, needs, folder, self._settle(measuring), show_progress)
 
     def _given_objects(self, labels: Any) -> ObjectRule:
         held, rule = self._rules.get(id(labels), (lambda: None, None))

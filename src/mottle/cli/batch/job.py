@@ -1,15 +1,18 @@
 """Bring one input's outputs up to date."""
 
+import math
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from mottle.api.opening import is_large
 from mottle.api.pipeline import segment
 from mottle.api.result import Result
 from mottle.cli.batch.records import Record, digest, identify
 from mottle.cli.batch.settings import Settings
-from mottle.core.errors import MottleError
+from mottle.core.codecs import with_codec_threads
+from mottle.core.errors import MottleError, is_instance
 from mottle.outputs.kinds import KINDS
 
 
@@ -29,7 +32,8 @@ class Outcome:
 def run_job(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
     """Write the outputs that are not current. Whatever goes wrong is this input's failure alone."""
     try:
-        return _update(image, record, settings, workers)
+        with with_codec_threads(workers):
+            return _update(image, record, settings, workers)
     except MottleError as error:
         cause = str(error)
     except MemoryError:
@@ -42,7 +46,7 @@ def run_job(image: Path, record: Record, settings: Settings, workers: int) -> Ou
 
 
 def segment_file(
-    path: Path, outputs: dict[str, Path], settings: Settings, workers: int
+    path: Path, outputs: dict[str, Path], settings: Settings, workers: int, work_folder: Path
 ) -> dict[str, Any]:
     """Segment a file, write each kind of output to its path, and sum up the result."""
     image, detail = settings.reader.read(path), asdict(settings.detail)
@@ -54,6 +58,8 @@ def segment_file(
         result.regions = result.hierarchy.cut(settings.cut, min_size=settings.detail.min_size)
     if settings.run and isinstance(result, Result):
         result.run = settings.run._replace(inputs=tuple(settings.reader.scenes.get(path, [path])))
+    if is_instance(result, "mottle.api.tiled_result", "TiledResult"):
+        _set_up_tiles(result, settings, work_folder)
     is_shared = settings.model is not None
     measuring = settings.measuring(result.model)
     products = result.write(outputs, settings.simplify, settings.progress, is_shared, measuring)
@@ -72,6 +78,14 @@ def segment_file(
     if any(KINDS[kind].shows_objects and KINDS[kind].has_columns for kind in outputs):
         found["sizes"], found["extent"] = products.sizes()
     return found
+
+
+def _set_up_tiles(result: Any, settings: Settings, work_folder: Path) -> None:
+    size = math.prod(result.image.shape), result.image.pixels.shape[2]
+    result.work_folder = work_folder
+    result.is_shown_whole = not (is_large(*size) or settings.reader.on_cluster)
+    if settings.is_bounded:
+        result.workers = min(result.workers, settings.workload.tiles_at_once(*size))
 
 
 def _update(image: Path, record: Record, settings: Settings, workers: int) -> Outcome:
@@ -98,7 +112,8 @@ def _update(image: Path, record: Record, settings: Settings, workers: int) -> Ou
     due = {kind: name for kind, name in names.items() if name not in kept}
     if due:
         with record.replacing({name: recipes[name] for name in due.values()}) as staged:
-            found = segment_file(image, {k: staged[n] for k, n in due.items()}, settings, workers)
+            targets = {kind: staged[name] for kind, name in due.items()}
+            found = segment_file(image, targets, settings, workers, record.work_folder)
             if summed_up:
                 found["n_regions"] = found["n_regions"] or record.summary["n_regions"]
             if "n_objects" in found:

@@ -108,6 +108,11 @@ class Record:
                 side.replace(self.directory / side.name)
 
     @property
+    def work_folder(self) -> Path:
+        """Where a run in tiles keeps those that it has finished."""
+        return self.directory / FOLDER / _STAGES / f"{self.stem}.tiles"
+
+    @property
     def _path(self) -> Path:
         return self.directory / FOLDER / f"{self.stem}.json"
 

@@ -1,20 +1,20 @@
 """Run a batch on all cores, in bounded memory."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
+from mottle.api.memory import BUDGET
 from mottle.cli.batch.job import Outcome, run_job
 from mottle.cli.batch.records import Record
 from mottle.cli.batch.settings import Settings
 from mottle.core.errors import MottleError
 from mottle.io.opening import read_header
 
-# The pixels of the images in progress. A larger image runs alone, on all the cores.
-_MOST_PIXELS_AT_ONCE = 48_000_000
 # Fewer small images than this do not repay the start of processes.
 _LEAST_TO_FORK = 12
 
@@ -27,7 +27,9 @@ def run_batch(
     def job(index: int, cores: int, settings: Settings = settings) -> Outcome:
         return run_job(images[index], records[index], settings, cores)
 
-    needs = [-(-workers * _pixels(image) // _MOST_PIXELS_AT_ONCE) for image in images]
+    # Each image holds cores in proportion to its share of the memory.
+    shares = (settings.workload.bytes_for(_pixels(image), 3) / BUDGET for image in images)
+    needs = [math.ceil(workers * share) for share in shares]
     cores = {
         at: min(workers, max(need, workers // len(images), 1)) for at, need in enumerate(needs)
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mottle import __version__
+from mottle.api.memory import Workload
 from mottle.api.model import Model
 from mottle.api.opening import is_stack, open_file, open_input
 from mottle.cli.batch.finding import Masks
@@ -44,6 +45,7 @@ class Reader:
     on_cluster: bool = False
     scenes: dict[Path, list[Path]] = field(default_factory=dict)
     is_stack: bool = False
+    workload: Workload | None = None
 
     def read(self, path: Path) -> "Image | Scene | Stack":
         """One input: in memory, as a scene if it is large, or as a stack."""
@@ -53,7 +55,8 @@ class Reader:
 
             stack = open_stack(files, mask=mask, **self.options)
             return replace(stack, slices=replace(stack.slices, name=path.name))
-        return open_file(files, mask=mask, on_cluster=self.on_cluster, **self.options)
+        fits: Any = {"fits": self.workload.fits} if self.workload else {}
+        return open_file(files, mask=mask, on_cluster=self.on_cluster, **self.options, **fits)
 
     def whole_shape(self, path: Path) -> tuple[int, int]:
         """An input's rows and columns before any crop or change of resolution."""
@@ -108,6 +111,12 @@ def read_alike(
         raise MottleError(f"no image could be read; the first: {next(iter(failures.values()))}")
 
 
+def _needs(kind: str) -> tuple[str, ...]:
+    """What needs the whole in memory uses about these."""
+    needs = KINDS[kind].needs
+    return ("regions", "memberships", "embedding") if needs is None else needs
+
+
 @dataclass(frozen=True)
 class Settings:
     """How each input is segmented and saved. Without a model, `fitting` holds `fit`'s options."""
@@ -126,6 +135,23 @@ class Settings:
     columns: Columns = Columns()
     objects: str | None = None
     object_options: dict[str, Any] = field(default_factory=dict)
+    is_bounded: bool = True
+
+    @lazy
+    def workload(self) -> Workload:
+        """What decides the memory that an image takes."""
+        needs = {need for kind in self.kinds for need in _needs(kind)}
+        count = self.model.n_classes if self.model else self.fitting["n_classes"]
+        return Workload(self.detail, needs, count)
+
+    def within_memory(self, *, is_bounded: bool) -> "Settings":
+        """With tiles wherever they save memory and can give the outputs.
+
+        If it `is_bounded`, no more tiles are in progress than the memory allows.
+        """
+        can_tile = not self.cut and all(KINDS[kind].needs is not None for kind in self.kinds)
+        reader = replace(self.reader, workload=self.workload if can_tile else None)
+        return replace(self, reader=reader, is_bounded=is_bounded)
 
     def names(self, image: Path, stem: str) -> dict[str, str]:
         """The file name of each kind of output."""

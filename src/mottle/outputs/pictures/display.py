@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mottle.compute.limits import one_blas_thread
 from mottle.core.image import Image
 from mottle.core.pixels import sample_pixels, white
 
@@ -31,6 +32,7 @@ def display_pixels(image: Image) -> np.ndarray:
     return hide(picture, image.mask)
 
 
+@one_blas_thread()
 def detextured(
     embedding: np.ndarray,
     picture: np.ndarray,
