@@ -76,6 +76,20 @@ def test_a_missing_phase_is_no_exposure():
     assert min(np.mean(model.segment(image).classes == truth) for image, truth in batch) > 0.97
 
 
+@pytest.mark.parametrize("phases", [(1, 2, 2), (2, 3, 3), (1, 2, 3)])
+def test_a_model_that_corrects_exposure_leaves_alone_an_image_that_lacks_a_phase(phases, tmp_path):
+    def picture(seed, phases, gain):
+        truth = np.array(phases)[np.digitize(field(256, 6, seed), (-0.45, 0.45))]
+        return noisy(60 * gain * truth, 4, seed), truth
+
+    model = mottle.fit(
+        [picture(n, (1, 2, 3), gain)[0] for n, gain in enumerate((0.75, 1, 1.25))], 3
+    )
+    assert model.classifier.correction.exposure
+    image, truth = picture(7, phases, 1)
+    assert np.mean(reloaded(model, tmp_path).segment(image).classes == truth) > 0.97
+
+
 def test_images_of_one_texture_each_are_not_evened_out():
     kinds = ("clouds", 100, 12), ("clouds", 150, 35), ("noise", 128, 25)
     images = [noisy(mean + spread * texture(kind, 192)) for kind, mean, spread in kinds]

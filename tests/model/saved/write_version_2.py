@@ -32,11 +32,13 @@ def with_drift(model, image):
     planes = model.planes(segment(model, image).image, 1)
     view = classifier.correction.view(planes, 1)
     levels = np.float32(classifier.embedder.measure([view]).whole)
-    drift = Exposure(levels, np.float32([[0.8], [0]]) * np.ones_like(levels), 2.0)
+    drift = Exposure(levels, np.float32([[0.8], [0]]) * np.ones_like(levels), 2.0, levels[:0])
     embedder = replace(classifier.embedder, drift=drift)
     correction = classifier.correction
     levels = np.float32(correction.measure([planes], grainy=True).whole)
-    correction = replace(correction, exposure=Exposure(levels, np.ones_like(levels), 2.0))
+    correction = replace(
+        correction, exposure=Exposure(levels, np.ones_like(levels), 2.0, levels[:0])
+    )
     return replace(model, classifier=replace(classifier, correction=correction, embedder=embedder))
 
 

@@ -41,6 +41,8 @@ _LEAST_GAIN = 0.03
 # An image that needs this many times the fit's typical gain probably lacks a phase, and is not
 # corrected.
 _GAIN_MARGIN = 3.0
+# A correction is withheld if it raises an image's log variance about the centres by this much.
+_MOST_LOSS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +98,16 @@ def _levels(edges: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """The reference `levels` (2, P), and the fraction `freedom` of a difference to correct."""
+    """The reference `levels` (2, P), and the fraction `freedom` of a difference to correct.
+
+    `centers` (K, P) are clusters of the corrected batch, or empty. An image that fits them much
+    better as it is only lacks a phase, and is not corrected.
+    """
 
     levels: np.ndarray
     freedom: np.ndarray
     most_log_gain: float
+    centers: np.ndarray
 
     @classmethod
     def fit(
@@ -120,11 +127,13 @@ class Exposure:
         ratios = wholes[:, 0].var(axis=0, ddof=1) / (within + (_PRECISION * np.exp(levels[1])) ** 2)
         freedom = np.outer([1, gains], np.clip(ratios / _LEAST_RATIO - 1, 0, 1))
         most_log_gain = np.log(_GAIN_MARGIN) + 2 * np.median(np.abs(wholes - levels)[:, 1, 0])
-        free = cls(levels, freedom.astype(np.float32), float(most_log_gain))
+        free = cls(levels, freedom.astype(np.float32), float(most_log_gain), levels[:0])
         # Images that lack a phase differ in levels too, so test that correcting them helps.
         fixed = replace(free, freedom=0 * free.freedom)
-        before, after = (each._scatter(images, n_classes or _PARTS) for each in (fixed, free))
-        return free if before - after > _LEAST_GAIN else None
+        (before, _), (after, centers) = (
+            each._cluster(images, n_classes or _PARTS) for each in (fixed, free)
+        )
+        return replace(free, centers=centers) if before - after > _LEAST_GAIN else None
 
     @classmethod
     def from_state(cls, state: State, name: str, n_planes: int) -> Self | None:
@@ -135,6 +144,7 @@ class Exposure:
             levels=state.array(f"{name}.levels", 2, n_planes),
             freedom=state.array(f"{name}.freedom", 2, n_planes, least=0, most=1),
             most_log_gain=state.number(f"{name}.most_log_gain", least=0, most=30),
+            centers=state.array(f"{name}.centers", range(256), n_planes),
         )
 
     def line(self, image: Levels | None) -> np.ndarray | None:
@@ -143,16 +153,29 @@ class Exposure:
             return None
         shifts, log_gains = (self.levels - image.whole) * self.freedom
         gains = np.exp(log_gains.clip(-self.most_log_gain, self.most_log_gain))
-        return np.array([gains, image.whole[0] * (1 - gains) + shifts], np.float32)
+        line = np.array([gains, image.whole[0] * (1 - gains) + shifts], np.float32)
+        if len(self.centers):
+            plain, corrected = (_misfit(image, each, self.centers) for each in (None, line))
+            if corrected - plain > _MOST_LOSS:
+                return None
+        return line
 
-    def _scatter(self, images: Sequence[Levels], count: int) -> float:
-        """The mean log within-class variance after correction, in each image's original units."""
-        lines = [(1, 0) if (line := self.line(image)) is None else line for image in images]
-        values = [i.values * gain + offset for i, (gain, offset) in zip(images, lines, strict=True)]
-        points = np.vstack(values)
+    def _cluster(self, images: Sequence[Levels], count: int) -> tuple[float, np.ndarray]:
+        """The mean `_misfit` of the corrected images to their shared centres, and those centres."""
+        lines = list(map(self.line, images))
+        points = np.vstack(list(map(_corrected, images, lines)))
         fitted = fuzzy_cmeans(points, min(count, len(points)), m=1.5, rng=0, workers=1)
-        ends = np.cumsum([len(each) for each in values])[:-1]
-        gaps = zip(np.split(points - fitted.centers[fitted.labels], ends), lines, strict=True)
-        return float(
-            np.mean([np.log(np.square(own / line[0]).mean() + 1e-6) for own, line in gaps])
-        )
+        centers = fitted.centers.astype(np.float32)
+        misfits = (_misfit(*each, centers) for each in zip(images, lines, strict=True))
+        return sum(misfits) / len(images), centers
+
+
+def _corrected(image: Levels, line: np.ndarray | None) -> np.ndarray:
+    return image.values if line is None else image.values * line[0] + line[1]
+
+
+def _misfit(image: Levels, line: np.ndarray | None, centers: np.ndarray) -> float:
+    """The log variance about the nearest centres after correction, in the image's own units."""
+    gaps = _corrected(image, line)[:, None] - centers
+    nearest = gaps[np.arange(len(gaps)), np.square(gaps).sum(axis=2).argmin(axis=1)]
+    return float(np.log(np.square(nearest / (1 if line is None else line[0])).mean() + 1e-6))

@@ -41,7 +41,7 @@ class Batch:
         if not wholes:
             return None
         usual = np.median(wholes, axis=0).astype(np.float32)
-        return Exposure(usual, np.ones_like(usual), math.log(_MOST_GAIN))
+        return Exposure(usual, np.ones_like(usual), math.log(_MOST_GAIN), usual[:0])
 
     def shift(self, marked: Points) -> float:
         """The largest colour shift that correction would cause, or 0 if none should be made."""
