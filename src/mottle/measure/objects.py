@@ -19,7 +19,7 @@ Splitting: TypeAlias = Literal["learned", "shape", "none"]
 # Smaller objects are mostly noise, and have no shape to measure.
 USUAL_MIN_SIZE = 20
 # The `ratio` and `slack` of `merge_hills` on the network's relief.
-_LEARNED_NECK = (0.7, 0.1)
+_LEARNED_NECK = (0.6, 0.1)
 # The same on the distance transform, in pixels.
 _SHAPE_NECK = (0.9, 0.5)
 # Where the network's relief stays under this, it sees no particle: a caption, or noise.
