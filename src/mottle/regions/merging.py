@@ -11,7 +11,7 @@ from mottle.regions.hierarchy import number_groups
 
 # With more than this many regions in a frame, a round considers this many borders for each.
 # Larger rounds are faster; smaller ones decide on fresher statistics.
-_PACE = ((200, 1.5), (40, 0.45), (0, 0.3))
+_PACE = ((200, 0.9), (40, 0.45), (0, 0.3))
 # A region may take in any number of neighbours in one round if they are this much smaller.
 # Otherwise a background with many holes would need a round for each.
 _SPECK_RATIO = 32
