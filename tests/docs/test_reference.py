@@ -42,7 +42,7 @@ INTERNAL = {
     "Stack": "blank by_slice corner detached layout name_of read spread",
     "StackResult": "depth segment_slice write",
     "TiledResult": "adjacency class_reach class_task depth hierarchy object_array plan "
-    "region_layer select write",
+    "overview_step region_layer select write",
     "Truths": "checked contours displacement labelled overlap",
 }
 CLASSES = [name for name in MEMBERS if name.rpartition(".")[2][0].isupper()]

@@ -58,15 +58,16 @@ def pool(
     # Rows are laid end to end, with margins. The conductance past a row's last cell is 0.
     start = -(-_SPANS[0] * width // PACK) * PACK
     stop = start + size
-    conductances = scratch(2 * len(_SPANS), stop + start)
+    length = stop + PACK + start  # The last pack may be ragged.
+    conductances = scratch(2 * len(_SPANS), length)
 
     def conduct(axis: int) -> None:
-        framed = scratch(1, stop + start)
+        framed = scratch(1, length)
         framed[0, start:stop] = steps[axis].ravel()
         _conduct(framed, axis, (width, 1)[axis], edge**-2, start, stop, conductances)
 
     def diffuse(plane: np.ndarray) -> None:
-        values = scratch(2, stop + start)
+        values = scratch(2, length)
         values[0, start:stop] = plane
         _diffuse(values, conductances, width, rounds, start, stop)
         values[0, start:stop] *= 1 - kept
