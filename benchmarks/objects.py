@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import warnings
 from functools import cache, partial
 
 import numpy as np
@@ -121,6 +122,7 @@ def print_speed():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", mottle.MottleWarning)
     parts = {"accuracy": print_accuracy, "peer": print_peer, "speed": print_speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts)

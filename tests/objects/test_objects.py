@@ -9,6 +9,7 @@ from skimage.measure import label
 
 import mottle
 from mottle import MottleError
+from mottle.measure.basins import join_chips
 
 METHODS = pytest.mark.parametrize("merge", ["learned", "formula"])
 ROWS, COLUMNS = np.mgrid[-80:80, -100:100]
@@ -47,6 +48,12 @@ def test_touching_discs_of_any_size_are_split(merge, radius):
 def test_long_and_lobed_particles_stay_whole(merge, shape):
     found = find(shape.astype(int), merge)
     assert found.max() == matched(found, shape.astype(int)) == 1
+
+
+def test_a_chip_goes_back_to_its_particle_and_a_satellite_does_not():
+    labels = balls((80, 100), [(40, 40), (40, 76)], [30, 7])
+    labels[(labels == 1) & (np.arange(100) < 15)] = 3
+    np.testing.assert_array_equal(join_chips(labels), np.where(labels == 3, 1, labels))
 
 
 def test_sizes_of_many_particles_are_the_true_ones():

@@ -6,9 +6,14 @@ A *hill* is one peak's basin, and a *pass* is the saddle between two hills.
 import numpy as np
 
 from mottle.compute.jit import helper, kernel
+from mottle.measure.sums import count_labels
 from mottle.regions.hierarchy import find_root, number_groups
 from mottle.regions.pieces import connected_pieces
 
+# A chip has under one part in this many of its neighbour's area.
+_CHIP_RATIO = 5
+# The square of their contact is over this many times its area. A half disc has 2.5.
+_CHIP_CONTACT = 2
 _DIAGONAL = np.float32(0.5**0.5)
 
 
@@ -24,6 +29,22 @@ def split_hills(relief: np.ndarray, inside: np.ndarray, ratio: float, slack: flo
     ends, passes = map(np.concatenate, zip(*found, strict=True))
     numbers = merge_hills(find_peaks(hills, heights, count), ends - 1, passes, ratio, slack)
     return numbers.take(hills[1:-1, 1:-1])
+
+
+def join_chips(labels: np.ndarray) -> np.ndarray:
+    """Give each chip back to its particle: a much smaller piece that lies along it with no neck."""
+    areas, found = count_labels(labels, int(labels.max())), []
+    for near, far in (labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1]):
+        at = np.nonzero((near != far) & (np.minimum(near, far) > 0))
+        pairs = np.column_stack([near[at], far[at]])
+        found.append(np.take_along_axis(pairs, areas[pairs].argsort(axis=1), axis=1))
+    keys, contacts = np.unique(np.concatenate(found).view(np.int64), return_counts=True)
+    order = np.argsort(-contacts, kind="stable")
+    pairs = keys[order].view(np.int32).reshape(-1, 2)
+    small, large = areas[pairs].T
+    chips = pairs[(small * _CHIP_RATIO < large) & (contacts[order] ** 2 > _CHIP_CONTACT * small)]
+    chips = chips[np.unique(chips[:, 0], return_index=True)[1]]  # Each by its longest contact.
+    return number_groups(len(areas) - 1, chips - 1).take(labels)
 
 
 def find_peaks(labels: np.ndarray, relief: np.ndarray, count: int) -> np.ndarray:

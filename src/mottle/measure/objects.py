@@ -9,7 +9,7 @@ import numpy as np
 from mottle.core.errors import MottleError, check_count
 from mottle.core.image import Planes
 from mottle.features.color import lab_like
-from mottle.measure.basins import find_peaks, split_hills
+from mottle.measure.basins import find_peaks, join_chips, split_hills
 from mottle.measure.columns import Columns
 from mottle.measure.sums import count_labels
 from mottle.regions.pieces import connected_pieces
@@ -116,4 +116,4 @@ def part_class(
         relief = necks.distance_relief(inside)
         return split_hills(relief, inside, *_SHAPE_NECK), relief
     relief = necks.learned_relief(lab_like(planes), planes.mask, inside, workers)
-    return split_hills(relief, inside, *_LEARNED_NECK), relief
+    return join_chips(split_hills(relief, inside, *_LEARNED_NECK)), relief
