@@ -11,7 +11,7 @@ BUDGET = 2_400_000_000
 # A tile with its halo.
 _TILE_PIXELS = 2400**2
 # Peak bytes a pixel, as measured: for classes, for each band, and for a picture's worth of bands.
-_CLASSES, _EACH_BAND, _PAST_THREE_BANDS = 30, 12, 150
+_CLASSES, _EACH_BAND, _PAST_THREE_BANDS = 50, 12, 130
 _OBJECTS, _EACH_VALUE = 70, 5
 _EACH_CELL, _EACH_SUPERPIXEL = 95, 500
 _EMBEDDING_VALUES, _USUAL_CLASSES = 8, 16
