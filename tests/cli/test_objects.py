@@ -59,6 +59,10 @@ def test_a_users_own_table_is_not_replaced(command, powders):
     command("segment in -k 2 --objects 2", status=1)
     command("segment in/a.png -k 2 --objects 2")
     assert Path("objects.csv").read_text() == "mine"
+    command("segment in -k 2 --objects 2 -o out")
+    Path("out/objects.csv").write_text("edited")
+    assert "do not include" in command("segment in/a.png -k 2 --objects 2 -o out").errors[0]
+    assert Path("out/objects.csv").read_text() == "edited"
 
 
 @pytest.mark.parametrize(

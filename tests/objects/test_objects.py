@@ -148,6 +148,7 @@ def test_bad_arguments_are_named(halves, tmp_path):
     result = mottle.segment(halves, 2)
     for call, cause in [
         (lambda: result.objects(3), "no class 3"),
+        (lambda: result.object_table(None), "objects must be a class"),
         (lambda: result.objects(True), "no class True"),
         (lambda: result.objects(1, min_size=-1), "min_size"),
         (lambda: result.objects(1, split="no"), "split"),

@@ -163,6 +163,8 @@ def test_an_undeclared_stack_names_the_option(volume):
     for stack in (volume, volume[..., None]):
         with pytest.raises(MottleError, match="stack_axis"):
             mottle.segment(stack)
+    with pytest.raises(MottleError, match="needs channel_axis"):
+        mottle.segment(volume[:, None], stack_axis=0)
     for stack, axis in (volume[0], 0), (volume, 3), (volume, "z"):
         with pytest.raises(MottleError, match="stack_axis"):
             mottle.segment(stack, stack_axis=axis)

@@ -47,7 +47,12 @@ class View:
                     f"channel_axis={channel_axis} does not fit a stack of shape {shape}"
                 )
             within = channel_axis % 4 - int(channel_axis % 4 > axis)
-        index = list(cls.of(np.broadcast_to(0, np.delete(shape, axis)), within).index)
+        plane = np.broadcast_to(0, np.delete(shape, axis))
+        if plane.ndim == 3 and within == "auto" and plane.shape[2] > _MOST_AUTO_CHANNELS:
+            raise MottleError(
+                f"a stack of shape {shape} needs channel_axis, to say where its bands are"
+            )
+        index = list(cls.of(plane, within).index)
         index.insert(axis, 0)
         return cls(array, tuple(index))
 

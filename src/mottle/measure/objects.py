@@ -100,7 +100,8 @@ class Measuring:
     @property
     def rule(self) -> ObjectRule:
         """`objects`, where a caller's labels are not taken."""
-        assert isinstance(self.objects, ObjectRule)
+        if not isinstance(self.objects, ObjectRule):
+            raise MottleError("objects must be a class, or the labels that `objects` gave")
         return self.objects
 
 

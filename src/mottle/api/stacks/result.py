@@ -186,7 +186,7 @@ class StackResult(BaseResult):
         if len(place) != len(self.layout.shape) or not all(
             isinstance(at, int | np.integer) for at in place
         ):
-            raise MottleError(f"give one whole number for each of the axes {self.layout.axes}")
+            raise MottleError(f"give one whole number for each axis of {self.layout.shape} slices")
         flat = int(np.arange(len(self.layout)).reshape(self.layout.shape)[place])
         if (result := self.segment_slice(flat, self.workers)) is None:
             raise MottleError(f"{self.stack.name_of(flat)}: {NO_VALID_PIXEL}")

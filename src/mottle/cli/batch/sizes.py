@@ -32,7 +32,7 @@ def write_objects(
 ) -> list[Path]:
     """Sum up every table of objects that this recipe has made in the folder.
 
-    One image has no such files, unless earlier ones would otherwise be out of date.
+    One image has no such files, unless it adds to unchanged ones of the same recipe.
     """
     left_out = {record.stem for record in failed}
     with exclusive(directory, "objects"):
@@ -42,8 +42,10 @@ def write_objects(
             if record.summary.get("objects_recipe") == recipe and record.stem not in left_out
             if _table_name(record) in record.outputs
         ]
-        earlier = Record.read(directory, _STEM).outputs
-        if not (records and (is_batch or any(made == recipe for made, _ in earlier.values()))):
+        earlier = Record.read(directory, _STEM)
+        if not (records and (is_batch or all(earlier.is_current(name, recipe) for name in NAMES))):
+            if earlier.outputs:
+                warn(f"{directory / NAMES[0]} and its sizes do not include this run")
             return []
         with Record(directory, _STEM).replacing(dict.fromkeys(NAMES, recipe)) as staged:
             table, sizes, histogram = staged.values()
