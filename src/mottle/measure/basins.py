@@ -11,7 +11,7 @@ from mottle.regions.hierarchy import find_root, number_groups
 from mottle.regions.pieces import connected_pieces
 
 # A chip has under one part in this many of its neighbour's area.
-_CHIP_RATIO = 5
+_CHIP_RATIO = 10
 # The square of their contact is over this many times its area. A half disc has 2.5.
 _CHIP_CONTACT = 2
 _DIAGONAL = np.float32(0.5**0.5)
