@@ -18,7 +18,7 @@ from mottle.regions.graph import RegionGraph
 
 DEFAULT_LEVEL = 0.5
 # These put each formula's best cut at the default level.
-_THINGS_OFFSET, _TEXTURES_OFFSET, _SHADES_OFFSET = 1.66, 4.15, -1.5
+_THINGS_OFFSET, _TEXTURES_OFFSET, _SHADES_OFFSET = 1.78, 4.15, -1.5
 _FLATS_OFFSET, _GRAINS_OFFSET = -0.5, -0.6
 # Past this log variance of a frame's colours, texture alone says less and less. Higher parts more
 # textures, and splits more of the grass, fur and foliage of photographs.
@@ -31,7 +31,7 @@ _STRIP = 2.0
 # which the smaller region is under the usual share of the frame, whose logarithm is the second.
 _SMALL_THINGS, _USUAL_SHARE = 0.08, -4.5
 # What a clear change of spectrum adds to the formula. More parts fainter changes.
-_SPECTRA_OFFSET = 2.0
+_SPECTRA_OFFSET = 1.88
 # Between regions of fewer cells than this, a change of spectrum may be noise.
 _FEW_CELLS = 30.0
 # The files of each cost's weights. A later one replaces the layers that it shares with an earlier.
