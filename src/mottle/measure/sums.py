@@ -1,6 +1,6 @@
 """Sums over the pixels of labels, classes and patches. Those of parts add up to the whole's."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +53,11 @@ def sum_labels(
         for rows in split(slice(0, len(labels)), max(1, _BLOCK_PIXELS // labels.shape[1])):
             _add_values(labels[rows], _plain(values[rows], np.float64), sums[name])
     return sums
+
+
+def by_part(numbers: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+    """For each tile or slice, 0 and then the numbers of its own `counts` pieces."""
+    return [np.insert(own, 0, 0) for own in np.split(numbers, np.cumsum(counts)[:-1])]
 
 
 def add_sums(parts: Iterable[tuple[Sums, np.ndarray]], count: int) -> Sums:

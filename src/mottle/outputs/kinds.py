@@ -246,6 +246,11 @@ def _obstacle(name: str, has_objects: bool, of_stack: bool) -> str:
     return ""
 
 
+def needs_of(kinds: Iterable[str]) -> set[str]:
+    """What a run over tiles or slices must keep for these outputs."""
+    return {need for kind in kinds for need in KINDS[kind].needs or ()}
+
+
 def raster_format(name: str, wanted: str | None = None) -> str:
     """The format of the overlay and labels of an input with this name, unless one is wanted."""
     if wanted not in (None, "png", "tif"):

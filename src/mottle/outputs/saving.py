@@ -7,7 +7,7 @@ from pathlib import Path
 from mottle.core.errors import MottleError, check_number
 from mottle.core.image import MOST_PIXELS, Image
 from mottle.io.opening import is_zarr_output
-from mottle.outputs.kinds import KINDS, output_name, raster_format
+from mottle.outputs.kinds import KINDS, needs_of, output_name, raster_format
 from mottle.outputs.products import Products
 
 
@@ -47,7 +47,7 @@ def tiled_needs(targets: Mapping[str, Path], pixels: int) -> set[str]:
     labels = targets.keys() & {"classes", "regions", "objects"}
     if pixels > MOST_PIXELS and any(targets[kind].suffix == ".png" for kind in labels):
         raise MottleError(f"an image of over {MOST_PIXELS:,} pixels is saved as TIFF, not as PNG")
-    return {need for kind in targets for need in KINDS[kind].needs or ()}
+    return needs_of(targets)
 
 
 def write_outputs(products: Products, targets: Mapping[str, Path], simplify: float) -> None:

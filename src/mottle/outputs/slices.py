@@ -8,7 +8,7 @@ import numpy as np
 
 from mottle.io.packing import pack, unpack
 from mottle.measure.objects import Measuring, ObjectRule, Pieces
-from mottle.measure.sums import Sums, find_rim, sum_labels
+from mottle.measure.sums import Sums, by_part, sum_labels
 from mottle.measure.tables import Table
 from mottle.measure.volumes import Links, Section, number_volume
 from mottle.outputs.products import InMemory, WholeResult
@@ -41,7 +41,7 @@ class SliceObjects:
             )
             return cls(pack(products.objects), Pieces(*np.ones((3, count))), table=table)
         labels, relief = result.part_class(rule)
-        pieces = Pieces.of(labels, relief, find_rim(image.shape, image.mask))
+        pieces = Pieces.of(labels, relief, products.map("rim"))
         asked = measuring.columns.needs, products.map, result.model.n_classes, image
         sums = sum_labels(labels, *asked) if measured else {}
         return cls(
@@ -74,7 +74,7 @@ def number_slices(
         if rule.volume:
             found = number_volume(own, links[start : start + depth - 1], rule)
         found, total = np.where(found, found + total, 0), total + int(found.max(initial=0))
-        numbers += [np.insert(each, 0, 0) for each in np.split(found, np.cumsum(counts)[:-1])]
+        numbers += by_part(found, counts)
     return numbers
 
 

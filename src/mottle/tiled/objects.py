@@ -8,9 +8,10 @@ import numpy as np
 from mottle.core.windows import relative
 from mottle.io.packing import pack, unpack
 from mottle.measure.objects import ObjectRule, Pieces, part_class
+from mottle.measure.sums import by_part
 from mottle.regions.pieces import connected_pieces
 from mottle.tiled.grid import Reach, Tile
-from mottle.tiled.seams import SIDES, by_tile, group_pieces
+from mottle.tiled.seams import SIDES, group_pieces
 from mottle.tiled.work import TileWork
 
 # Enough for the network to see a particle of 200 pixels' width as it would with no seam.
@@ -58,7 +59,7 @@ def number_objects(
 
     counts = [len(own.pieces.pixels) for own in found]
     pieces = Pieces.join(own.pieces for own in found)
-    return by_tile(rule.number_pieces(pieces, group_pieces(tiles, counts, links))[1:], counts)
+    return by_part(rule.number_pieces(pieces, group_pieces(tiles, counts, links))[1:], counts)
 
 
 def _links(near: np.ndarray, far: np.ndarray) -> np.ndarray:

@@ -45,7 +45,6 @@ from mottle.tiled.strips import retile
 from mottle.tiled.work import TileWork
 
 _MEASURES = {"memberships", "confidence", "novelty", "embedding"}
-_LABELS = "regions", "objects"
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.measure.outlines import Outlines
-from mottle.measure.sums import PatchSums, find_patches
+from mottle.measure.sums import PatchSums, by_part, find_patches
 from mottle.tiled.grid import Tile
 from mottle.tiled.polygons import join_outlines, trace_tile
-from mottle.tiled.seams import SIDES, by_tile, group_pieces
+from mottle.tiled.seams import SIDES, group_pieces
 
 Arrays = dict[str, np.ndarray]
 
@@ -47,7 +47,7 @@ def join_patches(
         np.concatenate([own[name] for own in found]) for name in ("classes", "pixels", "areas")
     )
     owners = group_pieces(tiles, counts, links)
-    numbers = by_tile(owners, counts)
+    numbers = by_part(owners, counts)
     pieces = (
         replace(outlines, labels=own[outlines.labels])
         for outlines, own in zip(map(outlines_of, tiles), numbers, strict=True)

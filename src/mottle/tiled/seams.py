@@ -30,11 +30,6 @@ def group_pieces(
     return number_groups(int(starts[-1]), np.concatenate(found).astype(np.int32))[1:]
 
 
-def by_tile(numbers: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
-    """For each tile, 0 and then the numbers of its own pieces."""
-    return [np.insert(own, 0, 0) for own in np.split(numbers, np.cumsum(counts)[:-1])]
-
-
 def margins_of(labels: np.ndarray) -> dict[str, np.ndarray]:
     """The lines of a tile that the shapes in its neighbours depend on."""
     lines = labels[-HALO:], labels[:HALO], labels[:, -HALO:], labels[:, :HALO]

@@ -24,7 +24,7 @@ from mottle.io.scratch import scratch_folder
 from mottle.io.source import Source
 from mottle.measure.objects import Measuring, ObjectRule
 from mottle.measure.tables import Table
-from mottle.outputs.kinds import KINDS
+from mottle.outputs.kinds import needs_of
 from mottle.outputs.progress import progress as show_progress
 from mottle.outputs.stacks import StackPasses
 from mottle.regions.detail import Detail
@@ -154,8 +154,7 @@ class StackResult(BaseResult):
         measuring: Measuring = Measuring(),
     ) -> StackPasses:
         """`save`, with a path for each kind. No path is touched until every slice is done."""
-        needs = {need for kind in targets for need in KINDS[kind].needs or ()}
-        needs |= {"novel_share"} if count_novel else set()
+        needs = needs_of(targets) | ({"novel_share"} if count_novel else set())
         if not targets or any(
             path.suffix == ".png" for kind, path in targets.items() if kind != "histogram"
         ):

@@ -122,6 +122,17 @@ def exclusive(directory: Path, task: str) -> AcquireReturnProxy:
     return FileLock(directory / FOLDER / f"{task}.lock").acquire(poll_interval=_POLL_SECONDS)
 
 
+def check_batch_files(
+    directory: Path, task: str, stem: str, names: Iterable[str], recipe: str
+) -> None:
+    """Refuse to replace files of a whole batch that are not current, under the `task`'s lock."""
+    with exclusive(directory, task):
+        record = Record.read(directory, stem)
+        for name in names:
+            if not record.is_current(name, recipe):
+                record.check_free(name, recipe)
+
+
 def identify(path: Path) -> str:
     """A text that changes when a file's content does, or that of a folder's files."""
     if path.is_dir():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import mottle
-from mottle.cli.batch.records import Record, exclusive
+from mottle.cli.batch.records import Record, check_batch_files, exclusive
 from mottle.cli.console import warn
 from mottle.core.errors import MottleError
 from mottle.io.csv import write_csv
@@ -37,10 +37,7 @@ def save_model(model: mottle.Model, path: Path, inputs: Iterable[Path], *, overw
 
 def check_shares_free(directory: Path, fingerprint: str) -> None:
     """Refuse to replace a table of shares, unless this model made it and so may add to it."""
-    with exclusive(directory, "shares"):
-        record = Record.read(directory, _SHARES_STEM)
-        if not record.is_current(SHARES_NAME, fingerprint):
-            record.check_free(SHARES_NAME, fingerprint)
+    check_batch_files(directory, "shares", _SHARES_STEM, [SHARES_NAME], fingerprint)
 
 
 def find_stale_shares(directory: Path, records: Iterable[Record]) -> Path | None:

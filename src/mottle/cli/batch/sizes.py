@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.cli.batch.records import Record, exclusive
+from mottle.cli.batch.records import Record, check_batch_files, exclusive
 from mottle.cli.console import warn
 from mottle.io.atomic import atomic_path
 from mottle.io.csv import as_text, write_csv
@@ -20,11 +20,7 @@ _STEM = ".objects"  # No input's stem starts with a dot.
 
 def check_free(directory: Path, recipe: str) -> None:
     """Refuse to replace these files, unless this recipe made them and so may add to them."""
-    with exclusive(directory, "objects"):
-        record = Record.read(directory, _STEM)
-        for name in NAMES:
-            if not record.is_current(name, recipe):
-                record.check_free(name, recipe)
+    check_batch_files(directory, "objects", _STEM, NAMES, recipe)
 
 
 def write_objects(
